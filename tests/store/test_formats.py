@@ -43,3 +43,10 @@ def test_it_resumes_without_recomputing_unless_the_numbers_have_changed(old_run,
 def test_a_name_that_looks_like_a_formula_stays_text_in_csv(tmp_path):
     write_csv(tmp_path / "t.csv", pd.DataFrame({"name": ["=1+1", "a"], "n": [-3.0, None]}))
     assert (tmp_path / "t.csv").read_text() == "name,n\n'=1+1,-3\na,\n"
+
+
+def test_its_config_repeats_its_rows_in_a_new_directory(old_run, command):
+    assert command("old/config.yaml out=again")[0] == 0
+    old, again = load(old_run).trials, load(old_run.parent / "again").trials
+    # Another processor may round the last digits differently.
+    pd.testing.assert_frame_equal(again, old, rtol=1e-6, atol=1e-9)
