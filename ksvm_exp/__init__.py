@@ -7,13 +7,17 @@ from ksvm_exp.errors import InputError, RunError
 from ksvm_exp.version import __version__
 
 if TYPE_CHECKING:
-    from ksvm_exp.api import load, run
-    from ksvm_exp.plan_api import plan
+    from ksvm_exp.planning.api import plan
+    from ksvm_exp.study.api import load, run
 
 __all__ = ["InputError", "RunError", "__version__", "load", "plan", "run"]
 
 # Imported on first use, so that `--help` and the workers start quickly.
-_HOMES = {"run": "ksvm_exp.api", "load": "ksvm_exp.api", "plan": "ksvm_exp.plan_api"}
+_HOMES = {
+    "run": "ksvm_exp.study.api",
+    "load": "ksvm_exp.study.api",
+    "plan": "ksvm_exp.planning.api",
+}
 
 
 def __getattr__(name: str) -> Any:

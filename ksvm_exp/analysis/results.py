@@ -1,8 +1,6 @@
 """Everything that a run's stored rows say, at given ε and δ."""
 
-from dataclasses import dataclass, field
-from functools import cached_property
-from pathlib import Path
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
@@ -14,7 +12,7 @@ from ksvm_exp.analysis.findings import findings
 from ksvm_exp.analysis.grid import Grid
 from ksvm_exp.analysis.growth import growth_table
 from ksvm_exp.analysis.published import published_table
-from ksvm_exp.analysis.tables import complexity_table, curve_table, tail_table, trials_table
+from ksvm_exp.analysis.tables import complexity_table, curve_table, tail_table
 from ksvm_exp.analysis.verdicts import verdict_table
 from ksvm_exp.store.reader import StoredRun
 
@@ -54,37 +52,3 @@ def analyse(run: StoredRun, config: dict[str, Any], config_yaml: str, grid: Grid
     return Analysis(
         run, config, config_yaml, grid, tables, findings(grid, tables), warnings, finished
     )
-
-
-def _table(name: str) -> Any:
-    return property(lambda self: self._analysis.tables[name], doc=f"The rows of {name}.csv.")
-
-
-@dataclass(frozen=True)
-class Results:
-    """A run's tables as DataFrames, with its findings and warnings as sentences."""
-
-    directory: Path
-    finished: bool
-    findings: list[str] = field(repr=False)
-    warnings: list[str] = field(repr=False)
-    _analysis: Analysis = field(repr=False, compare=False)
-
-    curve = _table("curve")
-    tail = _table("tail")
-    complexity = _table("complexity")
-    growth = _table("growth")
-    verdicts = _table("verdicts")
-    bounds = _table("bounds")
-    ratios = _table("ratios")
-    worst_case = _table("worst_case")
-
-    @cached_property
-    def trials(self) -> pd.DataFrame:
-        """One row a fit: the stored rows that the tables rest on, with their excess."""
-        return trials_table(self._analysis.grid)
-
-
-def results_of(analysis: Analysis) -> Results:
-    directory = analysis.run.directory
-    return Results(directory, analysis.finished, analysis.findings, analysis.warnings, analysis)

@@ -19,8 +19,8 @@ from ksvm_exp.planning.answer import QUANTILES, read_answer
 from ksvm_exp.planning.forecast import Forecast
 from ksvm_exp.planning.outcome import work_out
 from ksvm_exp.planning.request import Request
-from ksvm_exp.study.local import run_local
 from ksvm_exp.tables.table import Table
+from ksvm_exp.workers import run_local
 
 PILOT_ROWS = 500
 DELTA = 0.1

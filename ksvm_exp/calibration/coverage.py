@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ksvm_exp.api import run
 from ksvm_exp.calibration.truths import Truth
-from ksvm_exp.study.local import run_local
+from ksvm_exp.study.api import run
+from ksvm_exp.workers import run_local
 
 NOMINAL = 0.95
 SIGNIFICANCE = 0.01

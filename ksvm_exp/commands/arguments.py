@@ -5,8 +5,8 @@ import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
+from ksvm_exp.config.flags import take_flag
 from ksvm_exp.errors import InputError, suggest
-from ksvm_exp.options.flags import take_flag
 
 _OPTION = re.compile(r"\+{0,2}([A-Za-z_][\w.]*)=(.*)", re.DOTALL)
 

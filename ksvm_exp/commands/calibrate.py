@@ -26,9 +26,9 @@ _REPEATS_PER_PILOT = 10
 
 def main(words: list[str]) -> int:
     from ksvm_exp.calibration.truths import TRUTHS
-    from ksvm_exp.config import parse_override
-    from ksvm_exp.options.values import check_n_jobs, whole
+    from ksvm_exp.config.compose import parse_override
     from ksvm_exp.store.files import write_csv
+    from ksvm_exp.study.values import check_n_jobs, whole
 
     arguments = parse_arguments(words, _DEFAULTS)
     if arguments.operands:

@@ -25,7 +25,7 @@ def main(words: list[str]) -> int:
     if named == "":
         raise InputError("out= needs a directory, such as out=runs/comparison.")
 
-    from ksvm_exp.config import parse_override
+    from ksvm_exp.config.compose import parse_override
     from ksvm_exp.report import comparison, terminal
 
     view = dict(parse_override(f"{key}={text}", True) for key, text in options.items())
@@ -56,7 +56,7 @@ def _analyse(directories: list[Path], view: dict[str, Any]) -> "list[Analysis]":
     """A parameter that differs between runs gets a column in each, as if it had been swept."""
     from ksvm_exp.store.reader import read_run
     from ksvm_exp.store.schema import key_columns
-    from ksvm_exp.workflow import analyse_run
+    from ksvm_exp.study.workflow import analyse_run
 
     runs = [read_run(directory) for directory in directories]
     labels = [cell.labels for run in runs for cell in run.cells]

@@ -14,7 +14,7 @@ from ksvm_exp.errors import InputError
 
 
 def main(words: list[str]) -> int:
-    from ksvm_exp.config import parse_override
+    from ksvm_exp.config.compose import parse_override
 
     arguments = parse_arguments(words, ["eps", "delta", "best_risk"])
     view = dict(parse_override(f"{key}={text}", True) for key, text in arguments.options.items())
@@ -44,7 +44,7 @@ def _redraw(directory: Path, view: dict[str, Any]) -> None:
     from ksvm_exp.report import terminal
     from ksvm_exp.report.outputs import write_outputs
     from ksvm_exp.store.reader import read_run
-    from ksvm_exp.workflow import analyse_run
+    from ksvm_exp.study.workflow import analyse_run
 
     analysis = analyse_run(read_run(directory), **view)
     print(f"{directory}: {analysis.config['question']}")

@@ -30,7 +30,7 @@ def main(words: list[str]) -> int:
         ) from None
 
     print("Fitting and drawing the lecture's pictures ...", flush=True)
-    from ksvm_exp.report.lecture import draw_lecture
+    from ksvm_exp.lecture import draw_lecture
 
     try:
         paths = draw_lecture(directory)

@@ -4,8 +4,8 @@ usage: python -m ksvm_exp list [--config-dir DIR]
 """
 
 from ksvm_exp.commands.arguments import parse_arguments
+from ksvm_exp.config import catalogue
 from ksvm_exp.errors import InputError
-from ksvm_exp.options import catalogue
 
 
 def main(words: list[str]) -> int:

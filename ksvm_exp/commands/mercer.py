@@ -37,8 +37,8 @@ from ksvm_exp.errors import InputError, cause_of, suggest
 
 if TYPE_CHECKING:
     from ksvm_exp.kernels import Kernel
-    from ksvm_exp.kernels.finite import MercerResult
-    from ksvm_exp.kernels.spectrum import Spectrum
+    from ksvm_exp.kernels.mercer.finite import MercerResult
+    from ksvm_exp.kernels.mercer.spectrum import Spectrum
     from ksvm_exp.kernels.validation import Bounds, Matrix
 
 _OPTIONS = ("d", "low", "high", "points", "distribution", "pairwise", "seed")
@@ -73,7 +73,7 @@ def _check(arguments: Arguments) -> int:
             "mercer takes one kernel: an option such as rbf, module:function or file.py:function."
         )
     from ksvm_exp.kernels import check_mercer, find_counterexample
-    from ksvm_exp.kernels.search import DIMENSIONS
+    from ksvm_exp.kernels.mercer.search import DIMENSIONS
 
     options = arguments.options
     points, bounds, seed = _points(options), _bounds(options), _parsed(options, "seed", 0)
@@ -150,7 +150,7 @@ def _kernel(arguments: Arguments) -> Kernel:
     if name.endswith(".py"):
         raise InputError(f"name the function too, as in {name}:my_kernel.")
     if ":" not in name:
-        from ksvm_exp.config import build_option
+        from ksvm_exp.config.compose import build_option
 
         found = build_option("kernel", name, overrides, arguments.config_dirs)
     elif overrides:
@@ -229,7 +229,7 @@ def _distribution(
     if bounds and name != "uniform":
         raise InputError(f"distribution={name} ignores low and high. Use distribution=uniform.")
     if name not in ("normal", "uniform"):
-        from ksvm_exp.config import build_option, option_names
+        from ksvm_exp.config.compose import build_option, option_names
 
         known = ["normal", "uniform", *option_names("distribution", arguments.config_dirs)]
         if name not in known:

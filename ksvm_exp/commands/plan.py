@@ -56,9 +56,9 @@ def main(words: list[str]) -> int:
     values = {key: _parse(key, text) for key, text in arguments.options.items()}
     kernel = [f"kernel={values['kernel']}"] if "kernel" in values else []
 
-    from ksvm_exp import plan_api
+    from ksvm_exp.planning import api as plan_api
+    from ksvm_exp.planning import text as plan_text
     from ksvm_exp.planning.request import Request
-    from ksvm_exp.report import plan_text
     from ksvm_exp.tables.options import TableOptions
 
     job = plan_api.prepare(

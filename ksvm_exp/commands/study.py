@@ -2,10 +2,10 @@
 
 import time
 
-from ksvm_exp.config import to_yaml
+from ksvm_exp.config.compose import to_yaml
+from ksvm_exp.config.flags import take_flag
 from ksvm_exp.errors import InputError
-from ksvm_exp.options.flags import take_flag
-from ksvm_exp.request import Request, read_request
+from ksvm_exp.study.request import Request, read_request
 
 
 def main(words: list[str]) -> int:
@@ -21,30 +21,29 @@ def main(words: list[str]) -> int:
 
 
 def _run(request: Request, dry_run: bool) -> None:
-    from ksvm_exp.options.grid import make_study
     from ksvm_exp.report import terminal
     from ksvm_exp.report.progress import duration, shown_progress
-    from ksvm_exp.study import notices, places
-    from ksvm_exp.workflow import conduct
+    from ksvm_exp.study import executors, notices
+    from ksvm_exp.study.grid import make_study
+    from ksvm_exp.study.terminal import show_forecast, show_plan
+    from ksvm_exp.study.workflow import run_and_report
 
     started = time.monotonic()
     study = make_study(request.config)
     cells, settings = study.cells, study.settings
-    terminal.show_plan(
-        str(request.config["question"]), cells, settings, places.place_name(settings)
-    )
+    show_plan(str(request.config["question"]), cells, settings, executors.place_name(settings))
     terminal.say(str(study.directory), f"  {'out':<13}")
     if notice := notices.method_notice(cells, settings):
         terminal.say(notice)
     terminal.warn(notices.early_warnings(cells, settings))
     if dry_run:
-        from ksvm_exp.study.forecast import forecast
+        from ksvm_exp.study.dry_run import forecast
 
-        terminal.show_forecast(forecast(cells, settings))
+        show_forecast(forecast(cells, settings))
         return
     try:
         with shown_progress() as progress:
-            completed = conduct(request, study, progress, terminal.warn)
+            completed = run_and_report(request, study, progress, terminal.warn)
     except KeyboardInterrupt as interruption:
         interruption.add_note(f"Run the same command again to resume {study.directory}.")
         raise

@@ -11,8 +11,8 @@ from scipy import sparse
 
 from ksvm_exp.planning.fits import Fit, Task, run_trial
 from ksvm_exp.planning.subsets import trials_at
-from ksvm_exp.study.local import run_local
 from ksvm_exp.tables.table import Table
+from ksvm_exp.workers import run_local
 
 Floats = NDArray[np.float64]
 Codes = NDArray[np.intp]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ksvm_exp.analysis.results import Analysis
 from ksvm_exp.errors import InputError
-from ksvm_exp.report.material import Material
+from ksvm_exp.report.content import Content
 from ksvm_exp.report.outputs import REPORT, remove_outputs, write_figures, write_tables
 from ksvm_exp.report.page.study import comparison_page
 from ksvm_exp.store.files import write_atomically
@@ -67,7 +67,7 @@ def write_comparison(analyses: Mapping[str, Analysis], out: Path) -> None:
     marker = json.dumps({"format_version": FORMAT_VERSION, "compared_runs": runs}, indent=1)
     write_atomically(out / MARKER, f"{marker}\n".encode())
     remove_outputs(out)
-    material = Material.of_several(analyses)
-    write_tables(material, out)
-    page = comparison_page(analyses, material, write_figures(material, out))
+    content = Content.of_several(analyses)
+    write_tables(content, out)
+    page = comparison_page(analyses, content, write_figures(content, out))
     write_atomically(out / REPORT, page)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from ksvm_exp.analysis.grid import describe
-from ksvm_exp.report.material import Material, one_line, records_of
+from ksvm_exp.report.content import Content, one_line, records_of
 
 _MOST_LETTERS, _MOST_ROWS, _GAP = 76, 36, 3  # what fits a page
 _SYMBOLS = {"eps": r"\varepsilon", "delta": r"\delta"}
@@ -26,12 +26,12 @@ def escape(text: object) -> str:
     return one_line(text).translate(_ESCAPES)
 
 
-def complexity_latex(material: Material) -> str:
+def complexity_latex(content: Content) -> str:
     """One row a cell, and columns along ε or δ, whichever has more values."""
-    table = material.tables["complexity"]
+    table = content.tables["complexity"]
     wider = table["delta"].nunique() > table["eps"].nunique()
     across, held = ("delta", "eps") if wider else ("eps", "delta")
-    keys, blocks = material.telling_keys, []
+    keys, blocks = content.telling_keys, []
     for value, part in table.groupby(held, sort=False):
         answers: dict[str, dict[float | str, str]] = {}
         for row in records_of(part):
@@ -39,7 +39,7 @@ def complexity_latex(material: Material) -> str:
             answers.setdefault(identity, {"name": escape(describe(row, keys))})
             answers[identity][row[across]] = _answer(row)
         title = rf"$N(\varepsilon, \delta)$ at ${_SYMBOLS[held]} = {_number(value)}$"
-        title += r", with 95\% intervals" + ("" if material.finished else " (unfinished run)")
+        title += r", with 95\% intervals" + ("" if content.finished else " (unfinished run)")
         most_columns, most_rows, name_share = _layout(list(answers.values()))
         for columns in _chunks(list(part[across].unique()), most_columns):
             heads = ["", *(f"${_SYMBOLS[across]} = {_number(column)}$" for column in columns)]

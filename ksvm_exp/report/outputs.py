@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ksvm_exp.analysis.results import FURTHER_TABLES, MAIN_TABLES, Analysis
+from ksvm_exp.report.content import PARAMETER_FIGURES, Content
 from ksvm_exp.report.latex import complexity_latex
-from ksvm_exp.report.material import PARAMETER_FIGURES, Material
 from ksvm_exp.store.files import write_atomically, write_csv
 
 if TYPE_CHECKING:
@@ -24,31 +24,31 @@ FIGURES = (
 
 
 def write_outputs(analysis: Analysis, figures: bool) -> None:
-    directory, material = analysis.run.directory, Material.of(analysis)
-    write_tables(material, directory)
+    directory, content = analysis.run.directory, Content.of(analysis)
+    write_tables(content, directory)
     if figures:
         from ksvm_exp.report.page.study import run_page
 
-        page = run_page(analysis, material, write_figures(material, directory))
+        page = run_page(analysis, content, write_figures(content, directory))
         write_atomically(directory / REPORT, page)
     else:
         _remove_figures(directory)
         (directory / REPORT).unlink(missing_ok=True)
 
 
-def write_tables(material: Material, directory: Path) -> None:
-    for name, table in material.tables.items():
+def write_tables(content: Content, directory: Path) -> None:
+    for name, table in content.tables.items():
         if name in MAIN_TABLES or len(table):
             write_csv(directory / f"{name}.csv", table)
         else:
             (directory / f"{name}.csv").unlink(missing_ok=True)
-    write_atomically(directory / LATEX, complexity_latex(material).encode())
+    write_atomically(directory / LATEX, complexity_latex(content).encode())
 
 
-def write_figures(material: Material, directory: Path) -> "list[Drawing]":
+def write_figures(content: Content, directory: Path) -> "list[Drawing]":
     from ksvm_exp.report.figures import draw_figures  # matplotlib is slow to import
 
-    drawings = draw_figures(material)
+    drawings = draw_figures(content)
     for drawing in drawings:
         write_atomically(directory / "figures" / f"{drawing.name}.png", drawing.png)
         write_atomically(directory / "figures" / f"{drawing.name}.pdf", drawing.pdf)

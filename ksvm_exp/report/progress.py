@@ -8,15 +8,6 @@ from contextlib import contextmanager
 from rich import progress as rich
 from rich.console import Console
 
-from ksvm_exp.study.course import Stage
-
-_STAGES = {
-    Stage.LIMIT: "measuring the learner's limit",
-    Stage.PILOT: "finding each ladder's top",
-    Stage.TRIALS: "running the trials",
-    Stage.REFINE: "adding rungs or trials",
-    Stage.CLIMBS: "subset simulation",
-}
 _SECONDS_BETWEEN_LINES = 10.0
 
 
@@ -27,7 +18,7 @@ def duration(seconds: float) -> str:
 
 
 class Silent:
-    def begin(self, stage: Stage, cells: int, work: float) -> None:
+    def begin(self, step: str, work: float) -> None:
         pass
 
     def advance(self, work: float) -> None:
@@ -36,20 +27,20 @@ class Silent:
 
 class _Lines(Silent):
     def __init__(self) -> None:
-        self.stage: Stage | None = None
+        self.step: str | None = None
         self.printed = time.monotonic()
 
-    def begin(self, stage: Stage, cells: int, work: float) -> None:
-        if stage != self.stage:
-            self._print(f"{_STAGES[stage]}: {cells} cell(s)")
-        self.stage, self.work, self.done, self.started = stage, work, 0.0, time.monotonic()
+    def begin(self, step: str, work: float) -> None:
+        if step != self.step:
+            self._print(step)
+        self.step, self.work, self.done, self.started = step, work, 0.0, time.monotonic()
 
     def advance(self, work: float) -> None:
         self.done += work
-        if self.stage is not None and time.monotonic() - self.printed > _SECONDS_BETWEEN_LINES:
+        if self.step is not None and time.monotonic() - self.printed > _SECONDS_BETWEEN_LINES:
             share = min(self.done / self.work, 1)
             left = (time.monotonic() - self.started) * (1 - share) / share
-            self._print(f"{_STAGES[self.stage]}: {share:.0%} of this step, {duration(left)} left")
+            self._print(f"{self.step}: {share:.0%} of this step, {duration(left)} left")
 
     def _print(self, line: str) -> None:
         print(line, file=sys.stderr, flush=True)
@@ -60,8 +51,8 @@ class _Bar(Silent):
     def __init__(self, display: rich.Progress) -> None:
         self.display, self.task = display, display.add_task("starting", total=None)
 
-    def begin(self, stage: Stage, cells: int, work: float) -> None:
-        self.display.reset(self.task, total=work, description=f"{_STAGES[stage]}, {cells} cell(s)")
+    def begin(self, step: str, work: float) -> None:
+        self.display.reset(self.task, total=work, description=step)
 
     def advance(self, work: float) -> None:
         self.display.advance(self.task, work)

@@ -6,6 +6,7 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
+from ksvm_exp.config.axes import Choice
 from ksvm_exp.distributions import Distribution, Parabola, Shattered
 from ksvm_exp.distributions.base import is_solved
 from ksvm_exp.kernels import Mapped
@@ -19,16 +20,6 @@ from ksvm_exp.trial.risk import has_exact_risk
 _ERRORS_WANTED = 200  # expected among the test points at the smallest ε
 _TEST_POINTS_PER_SAMPLE = 4  # risks vary less between trials as N grows, so the test must sharpen
 _MOST_TEST_POINTS = 32 * TEST_BLOCK
-
-
-@dataclass(frozen=True)
-class Choice:
-    """One option of a config group, with one value for each of its parameters."""
-
-    name: str
-    spec: dict[str, Any]  # as in its YAML file, `_target_` included
-    parameters: dict[str, Any]  # by dotted key
-    code: dict[str, str]  # the digest of each module of the user's that it runs
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,9 @@ from ksvm_exp.analysis.measured import is_split
 from ksvm_exp.analysis.plain import trials_needed
 from ksvm_exp.analysis.splitting import LARGEST_SPLIT_DELTA
 from ksvm_exp.study.cells import Cell
-from ksvm_exp.study.course import CLIMBS
+from ksvm_exp.study.schedule import CLIMBS
 from ksvm_exp.study.settings import Settings
-from ksvm_exp.trial.climb import expected_fits, is_batched
+from ksvm_exp.trial.splitting import expected_fits, is_batched
 
 
 def method_notice(cells: Sequence[Cell], settings: Settings) -> str | None:

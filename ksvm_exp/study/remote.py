@@ -9,10 +9,10 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from ksvm_exp import version
+from ksvm_exp.config.source import loaded_digests, source_digest
 from ksvm_exp.trial.problem import Problem
-from ksvm_exp.trial.source import loaded_digests, source_digest
 from ksvm_exp.trial.tasks import Outcome, perform
-from ksvm_exp.trial.threads import on_one_thread
+from ksvm_exp.workers import on_one_thread
 
 _MODULE = "module "
 

@@ -7,7 +7,7 @@ from typing import Protocol
 
 from ksvm_exp.store.writer import RunWriter
 from ksvm_exp.study.cells import Cell
-from ksvm_exp.study.course import Course, Stage
+from ksvm_exp.study.schedule import Schedule, Stage
 from ksvm_exp.study.settings import Settings
 from ksvm_exp.study.work import Pace, effort, missing_tasks
 from ksvm_exp.trial.tasks import Outcome, Task
@@ -17,7 +17,7 @@ Executor = Callable[[Sequence[Task]], Generator[tuple[int, Outcome], None, None]
 
 
 class Progress(Protocol):
-    def begin(self, stage: Stage, cells: int, work: float) -> None: ...
+    def begin(self, step: str, work: float) -> None: ...
 
     def advance(self, work: float) -> None: ...
 
@@ -32,7 +32,7 @@ def run_study(
     """Compute and store what is missing, and return how many rows that was."""
     by_id = {cell.info.id: cell for cell in cells}
     courses = {
-        name: Course(cell.info, settings, writer.rows).steps() for name, cell in by_id.items()
+        name: Schedule(cell.info, settings, writer.rows).steps() for name, cell in by_id.items()
     }
     paces: dict[tuple[str, str], Pace] = defaultdict(Pace)
     waiting: dict[str, tuple[Stage, list[Task]]] = {}
@@ -55,7 +55,7 @@ def run_study(
         # Longest first, so that no worker is left alone with a long task at the end.
         tasks.sort(key=lambda task: -paces[task.cell, task.table].forecast(effort(task)))
         forecasts = [paces[task.cell, task.table].forecast(effort(task)) for task in tasks]
-        progress.begin(stage, len(due), sum(forecasts))
+        progress.begin(stage.description, sum(forecasts))
         with closing(execute(tasks)) as outcomes:
             for position, outcome in outcomes:
                 task = tasks[position]

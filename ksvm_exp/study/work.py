@@ -9,7 +9,7 @@ import pandas as pd
 from ksvm_exp.store.rows import Rows
 from ksvm_exp.store.schema import Scope
 from ksvm_exp.study.cells import Cell
-from ksvm_exp.trial.climb import expected_fits
+from ksvm_exp.trial.splitting import expected_fits
 from ksvm_exp.trial.tasks import Climb, Task, TrialBatch
 
 _TASK_SECONDS = 0.25  # long enough to hide the cost of dispatch

@@ -4,9 +4,9 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from ksvm_exp.trial.climb import run_climb
 from ksvm_exp.trial.problem import Problem
 from ksvm_exp.trial.run import Row, run_trial
+from ksvm_exp.trial.splitting import run_climb
 
 
 @dataclass(frozen=True)

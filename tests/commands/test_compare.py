@@ -24,7 +24,7 @@ def runs(tmp_path_factory):
 
 @pytest.fixture
 def no_figures(monkeypatch):
-    monkeypatch.setattr(comparison, "write_figures", lambda material, directory: [])
+    monkeypatch.setattr(comparison, "write_figures", lambda content, directory: [])
 
 
 def contents(directory):

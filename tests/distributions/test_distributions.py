@@ -5,10 +5,10 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import integrate, stats
 
-from ksvm_exp.config import build_option, option_names
+from ksvm_exp.config.compose import build_option, option_names
 from ksvm_exp.distributions import Ball, Halfspace, Margin, Orange, Parabola, Radial, Threshold
 from ksvm_exp.distributions.base import is_solved
-from ksvm_exp.options.probes import probe_distribution
+from ksvm_exp.study.probes import probe_distribution
 
 
 @pytest.fixture

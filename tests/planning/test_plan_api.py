@@ -13,7 +13,7 @@ from sklearn.preprocessing import OneHotEncoder
 from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 
 from ksvm_exp.errors import InputError
-from ksvm_exp.plan_api import plan
+from ksvm_exp.planning.api import plan
 
 QUICK = {"learner": GaussianNB(), "trials": 10}
 

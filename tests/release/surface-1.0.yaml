@@ -184,6 +184,6 @@ plan_fields: question answer status n_star n_low n_high level target delta metri
 plan_columns: n kind trials one_class unconverged failed observed_error mean_error mean_error_low mean_error_high
   quantile quantile_low quantile_high
 commands: {figures: eps delta best_risk, compare: out eps delta, lecture: out, calibrate: repeats problems
-    seed n_jobs out, list: --config-dir, mercer: d low points distribution pairwise seed, plan: target
+    seed n_jobs out, list: --config-dir, mercer: d low high points distribution pairwise seed, plan: target
     delta metric sizes trials seed label groups ignore keep categorical missing decimal sep header skip
     encoding sheet learner kernel n_jobs out}

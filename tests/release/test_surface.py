@@ -8,8 +8,8 @@ import pytest
 import yaml
 
 from ksvm_exp import load, plan
-from ksvm_exp.options.grid import make_study
-from ksvm_exp.request import read_request
+from ksvm_exp.study.grid import make_study
+from ksvm_exp.study.request import read_request
 
 HERE = Path(__file__).parent
 RELEASES = [

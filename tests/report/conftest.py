@@ -3,11 +3,11 @@ import shutil
 import pytest
 
 from ksvm_exp import run
+from ksvm_exp.report.content import Content
 from ksvm_exp.report.figures import draw_figures
 from ksvm_exp.report.figures.canvas import Canvas
-from ksvm_exp.report.material import Material
 from ksvm_exp.store.reader import read_run
-from ksvm_exp.workflow import analyse_run
+from ksvm_exp.study.workflow import analyse_run
 
 
 @pytest.fixture(scope="session")
@@ -41,7 +41,7 @@ def figures_of(monkeypatch):
         with monkeypatch.context() as patch:
             patch.setattr(Canvas, "finish", keep)
             figures.clear()
-            draw_figures(Material.of(analysis))
+            draw_figures(Content.of(analysis))
         return dict(figures)
 
     return draw

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from matplotlib import pyplot
 
-from ksvm_exp.report.lecture import PICTURES
+from ksvm_exp.lecture import PICTURES
 
 DOCS = Path(__file__).resolve().parents[2] / "docs"
 

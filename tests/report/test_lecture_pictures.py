@@ -4,7 +4,7 @@ from matplotlib.image import imread
 
 from ksvm_exp.commands.lecture import main
 from ksvm_exp.errors import InputError
-from ksvm_exp.report.lecture import PICTURES
+from ksvm_exp.lecture import PICTURES
 
 
 def test_the_command_draws_seven_pictures(tmp_path, monkeypatch, capsys):

@@ -13,7 +13,7 @@ from ksvm_exp.report.figures.ticks import number, round_ticks
 from ksvm_exp.report.outputs import FIGURES, write_outputs
 from ksvm_exp.report.style import MARKERS
 from ksvm_exp.store.reader import read_run
-from ksvm_exp.workflow import analyse_run
+from ksvm_exp.study.workflow import analyse_run
 
 MAIN = {"learning_curves", "tail", "n_vs_eps", "n_vs_d", "n_vs_delta"}
 

@@ -9,11 +9,11 @@ import pytest
 
 from ksvm_exp.errors import RunError
 from ksvm_exp.report import figures, outputs
+from ksvm_exp.report.content import Content
 from ksvm_exp.report.figures.canvas import Drawing
-from ksvm_exp.report.material import Material
 from ksvm_exp.report.page.study import run_page
 from ksvm_exp.store.reader import read_run
-from ksvm_exp.workflow import analyse_run
+from ksvm_exp.study.workflow import analyse_run
 
 
 def names_in(directory):
@@ -50,14 +50,14 @@ def test_a_full_disk_gives_one_line_and_leaves_the_old_figure(copied_run, analys
     monkeypatch.setattr(os, "fsync", full)
     monkeypatch.setattr(figures, "draw_figures", lambda _: [Drawing("tail", "", "", b"new", b"")])
     with pytest.raises(RunError, match=r"\.png: No space left"):
-        outputs.write_figures(Material.of(analysis), copied_run)
+        outputs.write_figures(Content.of(analysis), copied_run)
     assert {path: path.read_bytes() for path in (copied_run / "figures").iterdir()} == before
 
 
 def test_the_pages_commands_repeat_its_numbers(drawn_run, command, tmp_path, monkeypatch):
-    monkeypatch.setattr(outputs, "write_figures", lambda material, directory: [])
+    monkeypatch.setattr(outputs, "write_figures", lambda content, directory: [])
     analysis = analyse_run(read_run(drawn_run), eps=0.15)
-    page = run_page(analysis, Material.of(analysis), []).decode()
+    page = run_page(analysis, Content.of(analysis), []).decode()
     (tmp_path / "config.yaml").write_text(analysis.config_yaml, encoding="utf-8")
     lines = html.unescape(re.search(r'<pre class="commands">(.*?)</pre>', page, re.DOTALL)[1])
     for line in lines.splitlines():

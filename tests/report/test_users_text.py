@@ -12,9 +12,9 @@ from matplotlib.text import Text
 from ksvm_exp import plan
 from ksvm_exp.analysis.grid import Grid
 from ksvm_exp.analysis.results import analyse
+from ksvm_exp.planning.page import write_plan_page
 from ksvm_exp.report.latex import escape
 from ksvm_exp.report.outputs import write_outputs
-from ksvm_exp.report.page.plan import write_plan_page
 from ksvm_exp.store.reader import read_run
 
 DISTRIBUTION = "[<b>&amp;</script>"

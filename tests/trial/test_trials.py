@@ -14,8 +14,8 @@ from ksvm_exp.kernels import Gaussian, Linear, Polynomial
 from ksvm_exp.learners import SVM
 from ksvm_exp.learners.estimator import Estimator
 from ksvm_exp.trial import problem as problems
-from ksvm_exp.trial.climb import run_climb
 from ksvm_exp.trial.run import run_trial
+from ksvm_exp.trial.splitting import run_climb
 
 HARD_LINE = SVM(kernel=Linear(), C=math.inf)
 

@@ -14,8 +14,8 @@ from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
 from ksvm_exp.analysis.grid import describe
+from ksvm_exp.report.content import SYMBOLS, Content, records_of
 from ksvm_exp.report.figures.ticks import number
-from ksvm_exp.report.material import SYMBOLS, Material, records_of
 from ksvm_exp.report.style import COLOURS, MARKERS
 
 MOST_PANELS = 16
@@ -56,34 +56,34 @@ class Arrangement:
 
 
 class Arranger:
-    def __init__(self, material: Material) -> None:
-        self.material = material
-        keys = [key for key in material.telling_keys if key != "d"]
+    def __init__(self, content: Content) -> None:
+        self.content = content
+        keys = [key for key in content.telling_keys if key != "d"]
         self._learner_keys = [key for key in keys if not key.startswith("distribution")]
         # With more learners than colours, their last parameters go to separate panels.
-        while len(_groups(material.cells, self._learner_keys)) > len(COLOURS):
+        while len(_groups(content.cells, self._learner_keys)) > len(COLOURS):
             parameters = [key for key in self._learner_keys if "." in key]
             if not parameters:
                 break
             self._learner_keys.remove(parameters[-1])
         self._learners: dict[Identity, Series] = {}
         if self._learner_keys:
-            self._learner_series(material.cells, self._learner_keys)
+            self._learner_series(content.cells, self._learner_keys)
 
     def arrange(
         self, rows: pd.DataFrame, along: Collection[str] = (), apart: Sequence[str] = ()
     ) -> Arrangement:
         """The columns `along` vary along the horizontal axis; those `apart` split panels."""
-        material = self.material
-        free = [key for key in material.telling_keys if key not in along]
+        content = self.content
+        free = [key for key in content.telling_keys if key not in along]
         levels = [name for name in SYMBOLS if name in rows and name not in along]
         coloured = [key for key in self._learner_keys if key in free]
-        if len(_groups(material.cells, coloured)) < 2:
+        if len(_groups(content.cells, coloured)) < 2:
             candidates = [key for key in ("d", *levels) if key in (*free, *levels)]
             coloured = [key for key in candidates if rows[key].nunique() > 1][:1]
         held = []
         for name in (name for name in levels if name not in coloured):
-            rows, words = material.hold(rows, name)
+            rows, words = content.hold(rows, name)
             held.append(words)
 
         if coloured and coloured[0] in _RAMPS:
@@ -124,7 +124,7 @@ class Arranger:
 
     def _ramp_series(self, rows: pd.DataFrame, key: str) -> dict[Identity, Series]:
         """The darker, the harder."""
-        values = sorted(self.material.tables["complexity"][key].unique(), reverse=key != "d")
+        values = sorted(self.content.tables["complexity"][key].unique(), reverse=key != "d")
         name, lightest, darkest = _RAMPS[key]
         shades = colormaps[name](np.linspace(lightest, darkest, len(values)))
         present = set(rows[key])

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ksvm_exp.analysis.evidence import Floats
-from ksvm_exp.report.material import PARAMETER_FIGURES, Material
+from ksvm_exp.report.content import PARAMETER_FIGURES, Content
 
 _MARGIN = "distribution.margin.margin"
 
@@ -37,13 +37,13 @@ DELTA = Axis(
 )
 
 
-def further_axes(material: Material) -> list[Axis]:
+def further_axes(content: Content) -> list[Axis]:
     """The number of features, R²/γ² and the other swept parameters, where the run has them."""
-    if not (material.tables["complexity"]["status"] == "resolved").any():
+    if not (content.tables["complexity"]["status"] == "resolved").any():
         return []
-    laws = set(material.tables["growth"]["law"])
-    parameters = [key for key in material.telling_keys if "." in key]
-    cells, axes = material.cells, []
+    laws = set(content.tables["growth"]["law"])
+    parameters = [key for key in content.telling_keys if "." in key]
+    cells, axes = content.cells, []
     if "power_features" in laws:
         finite = cells.dropna(subset="features")
         along = tuple(k for k in parameters if k.startswith("kernel.") and finite[k].notna().any())

@@ -6,10 +6,10 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from ksvm_exp.report.content import Content
 from ksvm_exp.report.figures.arrangement import Arrangement, Series
 from ksvm_exp.report.figures.axis import Axis
 from ksvm_exp.report.figures.canvas import Canvas
-from ksvm_exp.report.material import Material
 
 _STUB = 0.07  # of the axis, to either side of a lone point
 _DASHES = {
@@ -20,12 +20,12 @@ _DASHES = {
 
 
 def draw_bounds(
-    canvas: Canvas, material: Material, arrangement: Arrangement, axis: Axis, ceilings: list[float]
+    canvas: Canvas, content: Content, arrangement: Arrangement, axis: Axis, ceilings: list[float]
 ) -> list[tuple[int, list[float]]]:
     """Returns each line's panel and the heights that it needs, up to that panel's ceiling."""
-    if not arrangement.series or material.tables["bounds"].empty:
+    if not arrangement.series or content.tables["bounds"].empty:
         return []
-    candidates = {s: _bounds_by_panel(material, arrangement, s) for s in arrangement.series[::-1]}
+    candidates = {s: _bounds_by_panel(content, arrangement, s) for s in arrangement.series[::-1]}
     series = max(candidates, key=lambda each: sum(map(len, candidates[each].values())))
     drawn, too_high = [], False
     for place, table in candidates[series].items():
@@ -45,9 +45,9 @@ def draw_bounds(
 
 
 def _bounds_by_panel(
-    material: Material, arrangement: Arrangement, series: Series
+    content: Content, arrangement: Arrangement, series: Series
 ) -> dict[int, pd.DataFrame]:
-    bounds = material.tables["bounds"]
+    bounds = content.tables["bounds"]
     identity = [key for key in ("run", "cell", "eps", "delta") if key in bounds]
     bounds = bounds[[*identity, "bound", "side", "kind", "n_bound", "statement"]]
     return {

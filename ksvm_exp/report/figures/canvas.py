@@ -19,8 +19,8 @@ from matplotlib.textpath import text_to_path
 from numpy.typing import ArrayLike
 
 from ksvm_exp.analysis.grid import describe
+from ksvm_exp.report.content import Content, one_line
 from ksvm_exp.report.figures.arrangement import Arrangement, Series
-from ksvm_exp.report.material import Material, one_line
 
 GREY = "#555555"
 UNFINISHED = "UNFINISHED RUN: drawn from the trials stored so far"
@@ -41,17 +41,17 @@ class Drawing:
 
 class Canvas:
     def __init__(
-        self, material: Material, arrangement: Arrangement, title: str, xlabel: str, ylabel: str
+        self, content: Content, arrangement: Arrangement, title: str, xlabel: str, ylabel: str
     ) -> None:
         self.figure = Figure()
         self.title = title + (f" at {', '.join(arrangement.held)}" if arrangement.held else "")
-        fixed = [key for key in material.keys if key not in material.telling_keys]
-        fixed = [key for key in fixed if material.cells[key].nunique() == 1]
-        if shared := describe(material.cells.iloc[0], fixed):
+        fixed = [key for key in content.keys if key not in content.telling_keys]
+        fixed = [key for key in fixed if content.cells[key].nunique() == 1]
+        if shared := describe(content.cells.iloc[0], fixed):
             self.title += f" ({shared})"
         self.notes = list(arrangement.notes)
         self.same_y = True
-        self._finished, self._labels = material.finished, (xlabel, ylabel)
+        self._finished, self._labels = content.finished, (xlabel, ylabel)
         self._columns = arrangement.columns
         self._titles = [panel.title for panel in arrangement.panels] or [""]
         self._remarks: list[list[tuple[Series, str]]] = [[] for _ in self._titles]

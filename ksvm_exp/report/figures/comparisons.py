@@ -13,13 +13,13 @@ _THEIRS: dict[str, Any] = {"color": "black", "marker": "_", "markersize": 12, "l
 
 
 def ratios(arranger: Arranger) -> Drawing:
-    table = arranger.material.tables["ratios"]
+    table = arranger.content.tables["ratios"]
     rows = table.rename(columns=dict(zip(("ratio", "low", "high"), ESTIMATE, strict=True)))
     axis = D if rows.groupby("distribution")["d"].nunique().max() > 1 else EPS
     arrangement = arranger.arrange(rows, axis.along)
     baseline = " or ".join(rows["baseline"].unique())
     title = f"Samples needed, relative to {baseline},"
-    canvas = Canvas(arranger.material, arrangement, title, axis.label, "ratio of N(ε, δ)")
+    canvas = Canvas(arranger.content, arrangement, title, axis.label, "ratio of N(ε, δ)")
     scale_x(canvas, arrangement, axis)
     heights = [1.0, *arrangement.values(*ESTIMATE)]
     for axes, panel in zip(canvas.axes, arrangement.panels, strict=False):
@@ -32,10 +32,10 @@ def ratios(arranger: Arranger) -> Drawing:
 
 
 def published(arranger: Arranger) -> Drawing:
-    table = arranger.material.tables["published"]
+    table = arranger.content.tables["published"]
     arrangement = arranger.arrange(table, ["d"], apart=["n"])
     title = "Our mean risk beside the published one"
-    canvas = Canvas(arranger.material, arrangement, title, D.label, "mean risk")
+    canvas = Canvas(arranger.content, arrangement, title, D.label, "mean risk")
     dimensions = sorted(table["d"].unique())
     heights = arrangement.values("mean_risk", "published_risk")
     for axes, panel in zip(canvas.axes, arrangement.panels, strict=False):

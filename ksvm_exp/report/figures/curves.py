@@ -23,17 +23,17 @@ _THEORY: dict[str, Any] = {"linestyle": "-.", "linewidth": 0.9}
 
 
 def learning_curves(arranger: Arranger) -> Drawing:
-    material = arranger.material
-    rows = material.with_theory("curve")
+    content = arranger.content
+    rows = content.with_theory("curve")
     failed, held = int(rows["failed"].sum()), ""
     if rows["only_eps"].notna().any():
-        built, held = material.hold(rows.assign(eps=rows["only_eps"]), "eps")
+        built, held = content.hold(rows.assign(eps=rows["only_eps"]), "eps")
         rows = rows[rows["only_eps"].isna() | rows.index.isin(built.index)]
     arrangement = arranger.arrange(rows)
-    canvas = Canvas(material, arrangement, "Learning curves", _SAMPLES, "risk Lp(ĥ)")
+    canvas = Canvas(content, arrangement, "Learning curves", _SAMPLES, "risk Lp(ĥ)")
     risks = [risk for risk in arrangement.values("mean_risk") if risk > 0]
     # Training risks and Lp(H) are often zero, which a logarithmic axis could not show.
-    least = max(min(risks, default=0.1), min(material.favourites("eps")) / 30)
+    least = max(min(risks, default=0.1), min(content.favourites("eps")) / 30)
     linear_below = 10.0 ** math.floor(math.log10(least))
     _samples_axis(canvas, arrangement)
     for axes, panel in zip(canvas.axes, arrangement.panels, strict=False):
@@ -48,7 +48,7 @@ def learning_curves(arranger: Arranger) -> Drawing:
             canvas.explain("Lp(H)", color="black", **_BEST)
     if arrangement.panels:
         canvas.notes.append(f"The risk axis is linear below {number(linear_below)}.")
-    if (material.tables["complexity"]["best_risk_source"] == "learner_limit").any():
+    if (content.tables["complexity"]["best_risk_source"] == "learner_limit").any():
         canvas.notes.append("Where Lp(H) is unknown, the learner's risk at a large N stands in.")
     if held:
         canvas.notes.append(f"Of the cells built for one ε, those for {held} are drawn.")
@@ -76,11 +76,11 @@ def _draw_risks(canvas: Canvas, axes: Axes, series: Series, rows: pd.DataFrame) 
 
 
 def tail(arranger: Arranger) -> Drawing:
-    material = arranger.material
-    arrangement = arranger.arrange(material.tables["tail"])
+    content = arranger.content
+    arrangement = arranger.arrange(content.tables["tail"])
     title = "The tail"
-    canvas = Canvas(material, arrangement, title, _SAMPLES, "P[Lp(ĥ) ≥ Lp(H) + ε]")
-    deltas = sorted(material.favourites("delta"), reverse=True)
+    canvas = Canvas(content, arrangement, title, _SAMPLES, "P[Lp(ĥ) ≥ Lp(H) + ε]")
+    deltas = sorted(content.favourites("delta"), reverse=True)
     least = min([deltas[-1], *(p for p in arrangement.values("p", "p_high") if p > 0)])
     bottom = max(least, deltas[-1] / 1000)
     bottom, top = bottom**1.12 / 1.5, bottom**-0.03

@@ -9,12 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.transforms import ScaledTranslation, Transform
 
 from ksvm_exp.analysis.evidence import Floats
+from ksvm_exp.report.content import one_line
 from ksvm_exp.report.figures.arrangement import Arrangement, Panel, Series
 from ksvm_exp.report.figures.axis import Axis
 from ksvm_exp.report.figures.canvas import Canvas, draw_intervals
 from ksvm_exp.report.figures.marks import ARROW_DOWN, ARROW_UP
 from ksvm_exp.report.figures.ticks import log_limits, measured_ticks, round_ticks, set_ticks
-from ksvm_exp.report.material import one_line
 
 ESTIMATE = ["n_star", "n_low", "n_high"]
 _DODGE = 0.06  # inches

@@ -7,12 +7,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from ksvm_exp.analysis.findings import interval
+from ksvm_exp.report.content import records_of
 from ksvm_exp.report.figures.arrangement import Arranger, Panel, Series
 from ksvm_exp.report.figures.axis import DELTA, Axis
 from ksvm_exp.report.figures.bounds import draw_bounds
 from ksvm_exp.report.figures.canvas import Canvas, Drawing
 from ksvm_exp.report.figures.estimates import ESTIMATE, draw_estimates, scale_x, scale_y
-from ksvm_exp.report.material import records_of
 
 Record = dict[str, Any]
 
@@ -21,28 +21,28 @@ _MOST_EXPONENTS = 3
 
 
 def n_against(arranger: Arranger, axis: Axis) -> Drawing:
-    material = arranger.material
-    rows = material.with_theory("complexity").dropna(subset=axis.column)
+    content = arranger.content
+    rows = content.with_theory("complexity").dropna(subset=axis.column)
     arrangement = arranger.arrange(rows, axis.along)
-    canvas = Canvas(material, arrangement, f"N against {axis.label}", axis.label, "N(ε, δ)")
+    canvas = Canvas(content, arrangement, f"N against {axis.label}", axis.label, "N(ε, δ)")
     # A claim of linearity in ln(1/δ) with an offset is a straight line only on linear axes.
     logarithmic = canvas.same_y = axis is not DELTA
     scale_x(canvas, arrangement, axis)
-    growth = material.tables["growth"]
+    growth = content.tables["growth"]
     fits = records_of(growth[(growth["law"] == axis.law) & (growth["status"] == "resolved")])
     heights = []
     for axes, panel in zip(canvas.axes, arrangement.panels, strict=False):
         draw_estimates(canvas, axes, axis, panel)
         fitted = {}
         for series, line in panel.lines.items():
-            if fit := _fit_of(line, fits, [*material.telling_keys, "eps", "delta"]):
+            if fit := _fit_of(line, fits, [*content.telling_keys, "eps", "delta"]):
                 fitted[series] = fit
         _draw_fits(canvas, axes, axis, fitted)
         heights.append(panel.values(*ESTIMATE))
     tallest = [max(own, default=np.inf) for own in heights]
     highest = max((height for own in heights for height in own), default=np.inf)
     ceilings = [30 * highest if logarithmic else 2.5 * own for own in tallest]
-    for place, bound in draw_bounds(canvas, material, arrangement, axis, ceilings):
+    for place, bound in draw_bounds(canvas, content, arrangement, axis, ceilings):
         heights[place] += bound
     everything = [height for own in heights for height in own]
     for axes, own in zip(canvas.axes, heights, strict=False):

@@ -11,9 +11,9 @@ import pandas as pd
 from ksvm_exp.analysis.findings import answer_text
 from ksvm_exp.analysis.results import Analysis
 from ksvm_exp.analysis.verdicts import CLAIMS
+from ksvm_exp.report.content import SYMBOLS, Content, records_of
 from ksvm_exp.report.figures.canvas import Drawing
 from ksvm_exp.report.latex import complexity_latex
-from ksvm_exp.report.material import SYMBOLS, Material, records_of
 from ksvm_exp.report.page.render import render
 from ksvm_exp.report.page.tables import (
     Control,
@@ -83,57 +83,57 @@ class RunView:
         return {key: value for key, value in facts.items() if value}
 
 
-def run_page(analysis: Analysis, material: Material, drawings: Sequence[Drawing]) -> bytes:
-    return _page([RunView("", analysis)], material, drawings)
+def run_page(analysis: Analysis, content: Content, drawings: Sequence[Drawing]) -> bytes:
+    return _page([RunView("", analysis)], content, drawings)
 
 
 def comparison_page(
-    analyses: Mapping[str, Analysis], material: Material, drawings: Sequence[Drawing]
+    analyses: Mapping[str, Analysis], content: Content, drawings: Sequence[Drawing]
 ) -> bytes:
     runs = [RunView(*named, f"runs/repeat-{i}") for i, named in enumerate(analyses.items(), 1)]
-    return _page(runs, material, drawings)
+    return _page(runs, content, drawings)
 
 
-def _page(runs: list[RunView], material: Material, drawings: Sequence[Drawing]) -> bytes:
-    seen = set(material.tables["complexity"]["status"])
+def _page(runs: list[RunView], content: Content, drawings: Sequence[Drawing]) -> bytes:
+    seen = set(content.tables["complexity"]["status"])
     return render(
         "study.html",
         question=runs[0].question if len(runs) == 1 else f"How do these {len(runs)} runs compare?",
         runs=runs,
-        finished=material.finished,
+        finished=content.finished,
         warnings=[
             f"{run.name}: {warning}" if run.name else warning
             for run in runs
             for warning in run.analysis.warnings
         ],
-        controls=[_control(material, name) for name in SYMBOLS],
-        answers=_answers(material),
+        controls=[_control(content, name) for name in SYMBOLS],
+        answers=_answers(content),
         statuses={status: words for status, words in _STATUSES.items() if status in seen},
-        latex=complexity_latex(material),
-        verdicts=_verdicts(material),
+        latex=complexity_latex(content),
+        verdicts=_verdicts(content),
         drawings=drawings,
         tables=[
-            whole_table(name, title, _readable(material, material.tables[name]), note)
+            whole_table(name, title, _readable(content, content.tables[name]), note)
             for name, (title, note) in _TABLES.items()
-            if len(material.tables[name])
+            if len(content.tables[name])
         ],
     )
 
 
-def _control(material: Material, name: str) -> Control:
-    values = material.favourites(name)
+def _control(content: Content, name: str) -> Control:
+    values = content.favourites(name)
     options = {repr(value): f"{value:g}" for value in sorted(values, reverse=True)}
     label = {"eps": "Excess risk ε", "delta": "Failure probability δ"}[name]
     chosen = values[0]
     if name == "delta":  # runs may differ, so open on a δ that goes with the opening ε
-        table = material.tables["complexity"]
-        present = set(table["delta"][table["eps"] == material.favourites("eps")[0]])
+        table = content.tables["complexity"]
+        present = set(table["delta"][table["eps"] == content.favourites("eps")[0]])
         chosen = next(value for value in values if value in present)
     return Control(name, label, options, repr(chosen))
 
 
-def _answers(material: Material) -> Table:
-    table, keys = material.tables["complexity"], material.telling_keys
+def _answers(content: Content) -> Table:
+    table, keys = content.tables["complexity"], content.telling_keys
     if "run" in keys:  # so that the runs' answers to one problem stand together
         table = table.sort_values(["distribution", "d"], kind="stable")
     troubles = [name for name in ("failed_fits", "unconverged_fits") if table[name].any()]
@@ -162,9 +162,9 @@ def _answer(row: Any) -> Entry:
     return Entry(answer_text(row), order, "undecided")
 
 
-def _verdicts(material: Material) -> Table:
-    table = material.tables["verdicts"]
-    keys = [key for key in material.telling_keys if key != "d"]
+def _verdicts(content: Content) -> Table:
+    table = content.tables["verdicts"]
+    keys = [key for key in content.telling_keys if key != "d"]
     rows = []
     for row in records_of(table[table["headline"].astype(bool)]):
         claim, verdict = CLAIMS[row["claim"]], row["verdict"]
@@ -185,8 +185,8 @@ def _verdicts(material: Material) -> Table:
     return Table("headlines", "Verdicts", [*(head(key, keys) for key in keys), *heads], rows)
 
 
-def _readable(material: Material, table: pd.DataFrame) -> pd.DataFrame:
+def _readable(content: Content, table: pd.DataFrame) -> pd.DataFrame:
     """Without identifiers, and without the keys that are the same in every cell."""
-    same = [key for key in material.keys if material.cells[key].nunique(dropna=False) == 1]
+    same = [key for key in content.keys if content.cells[key].nunique(dropna=False) == 1]
     dropped = [*_INTERNAL, *(key for key in same if key != "distribution")]
     return table.drop(columns=dropped, errors="ignore").dropna(axis="columns", how="all")

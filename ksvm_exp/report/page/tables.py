@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from ksvm_exp.report.material import SYMBOLS, one_line, records_of
+from ksvm_exp.report.content import SYMBOLS, one_line, records_of
 
 MOST_ROWS = 1000
 

@@ -1,0 +1,1 @@
+"""From words and YAML files to plain data, and from that to the objects that it names."""

@@ -1,0 +1,1 @@
+"""Is this function a kernel, and what is its spectrum?"""

@@ -1,1 +1,0 @@
-"""From a composed config, as plain data, to checked settings and built cells."""
