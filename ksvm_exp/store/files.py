@@ -1,12 +1,14 @@
 """Write a file so that a crash leaves the old one or the new one, never a part."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import pandas as pd
 
 from ksvm_exp.errors import RunError
 
+TEMPORARY_FILES = ".*.[0-9]*.tmp"  # .NAME.PID.tmp
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -21,14 +23,20 @@ def write_atomically(path: Path, content: bytes) -> None:
             os.fsync(file.fileno())
         temporary.replace(path)
     except OSError as error:
-        temporary.unlink(missing_ok=True)
         raise RunError(
             f"cannot write {path}: {error.strerror}. What is stored is safe; "
             "once that is mended, the same command carries on."
         ) from None
+    finally:
+        with suppress(OSError):
+            temporary.unlink()
 
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:
+    write_atomically(path, csv_bytes(table))
+
+
+def csv_bytes(table: pd.DataFrame) -> bytes:
     """Whole numbers are written as such, and no spreadsheet will run a name as a formula."""
     table = table.copy()
     for name, column in table.items():
@@ -36,7 +44,7 @@ def write_csv(path: Path, table: pd.DataFrame) -> None:
             table[name] = column.map(_as_text)
         elif column.dtype.kind == "f" and ((column % 1 == 0) | column.isna()).all():
             table[name] = column.astype("Int64") if not (column.abs() > 2**53).any() else column
-    write_atomically(path, table.to_csv(index=False, lineterminator="\n").encode())
+    return table.to_csv(index=False, lineterminator="\n").encode()
 
 
 def _as_text(value: object) -> object:

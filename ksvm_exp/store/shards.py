@@ -8,6 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from ksvm_exp.store.files import write_atomically
+from ksvm_exp.store.schema import TABLES
 
 
 def _name(content: bytes) -> str:
@@ -32,3 +33,9 @@ def read_shards(directory: Path) -> Iterator[tuple[Path, pa.Table | None]]:
             continue
         intact = path.name == _name(content)
         yield path, pq.ParquetFile(pa.BufferReader(content)).read() if intact else None
+
+
+def has_shards(run_directory: Path) -> bool:
+    """Whether any file bears the digest of its own bytes, as only a run's shards do."""
+    paths = (path for table in TABLES for path in (run_directory / table).glob("part-*.parquet"))
+    return any(path.name == _name(path.read_bytes()) for path in paths)

@@ -12,17 +12,16 @@ import pyarrow as pa
 
 from ksvm_exp.errors import InputError
 from ksvm_exp.store import manifest as manifests
+from ksvm_exp.store.directory import RUN, claim_directory
 from ksvm_exp.store.files import write_atomically
-from ksvm_exp.store.lock import LOCK, locked
 from ksvm_exp.store.reader import StoredRun
 from ksvm_exp.store.rows import Rows, split_by_cell
 from ksvm_exp.store.schema import TABLES, CellInfo, Scope, key_columns, key_values
-from ksvm_exp.store.shards import read_shards, write_shard
+from ksvm_exp.store.shards import has_shards, read_shards, write_shard
 from ksvm_exp.version import FORMAT_VERSION, NUMERICAL_PACKAGES, NUMERICS_VERSION
 
 CONFIG = "config.yaml"
 FIRST_FLUSH_SECONDS = 1.0
-_LEFTOVERS = (LOCK, f".{manifests.MANIFEST}.*.tmp", ".DS_Store", ".gitkeep")
 
 
 @dataclass(frozen=True)
@@ -39,31 +38,14 @@ class Command:
 
 @contextmanager
 def open_run(directory: Path, command: Command) -> Iterator["RunWriter"]:
-    _refuse_foreign(directory)
-    try:
-        directory.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"out: cannot create {directory}: {error.strerror}.") from None
-    with locked(directory):
+    with claim_directory(directory, RUN):
+        if not manifests.is_run(directory) and has_shards(directory):
+            manifests.read_manifest(directory)
         writer = RunWriter(directory, command)
         try:
             yield writer
         finally:
             writer.flush()
-
-
-def _refuse_foreign(directory: Path) -> None:
-    if directory.exists() and not directory.is_dir():
-        raise InputError(f"out={directory} is a file. Choose a new or empty directory.")
-    contents = directory.iterdir() if directory.is_dir() else ()
-    occupied = any(not any(map(path.match, _LEFTOVERS)) for path in contents)
-    if manifests.is_run(directory):
-        manifests.read_manifest(directory)  # another program may call a file manifest.json too
-    elif occupied:
-        raise InputError(
-            f"out={directory} is not a run directory, and it is not empty. "
-            "Choose a new or empty directory."
-        )
 
 
 class RunWriter:

@@ -14,7 +14,7 @@ import pytest
 
 from ksvm_exp import InputError, load, run
 from ksvm_exp.store import writer
-from ksvm_exp.store.lock import locked
+from ksvm_exp.store.directory import RUN, claim_directory
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
 SMALL = "distribution=ball d=[2,3] eps=0.2 delta=0.2 trials=30 n_jobs=1 figures=false"
@@ -113,7 +113,10 @@ def test_a_damaged_shard_is_named_set_aside_and_recomputed(command, tmp_path, da
 
 def test_a_second_run_in_the_same_directory_is_refused(study, tmp_path):
     (tmp_path / "run").mkdir()
-    with locked(tmp_path / "run"), pytest.raises(InputError, match="another run is using"):
+    with (
+        claim_directory(tmp_path / "run", RUN),
+        pytest.raises(InputError, match="another run is using"),
+    ):
         study(SMALL)
 
 
