@@ -17,8 +17,14 @@ from ksvm_exp.kernels.validation import Matrix, as_points
 
 # What a built-in kernel knows of itself, which need not hold for a user's subclass of it.
 _FACTS = (
-    *("diagonal", "_write", "n_features", "_features"),
-    *("known_valid", "universal", "_never_zero", "_degrees"),
+    "diagonal",
+    "n_features",
+    "known_valid",
+    "universal",
+    "_write",
+    "_features",
+    "_never_zero",
+    "_degrees",
 )
 _DIAGONAL_BLOCK = 64
 
@@ -42,6 +48,9 @@ class Kernel:
         for name in _FACTS:
             if is_built_in(_owner(cls, name)):
                 setattr(cls, name, vars(Kernel)[name])
+        # A study trusts this one with its sampler, so each of a user's classes must say it anew.
+        if "rotation_invariant" not in vars(cls):
+            cls.rotation_invariant = vars(Kernel)["rotation_invariant"]  # type: ignore[method-assign]
         owner = _owner(cls, "gram")
         if owner is cls or not issubclass(owner, Kernel):  # written here, or in a mixin
             cls.gram = _guarded(vars(owner)["gram"])  # type: ignore[method-assign]
@@ -116,6 +125,15 @@ class Kernel:
     @property
     def universal(self) -> bool:
         """Known to approximate every continuous function on a compact set."""
+        return False
+
+    @property
+    def rotation_invariant(self) -> bool:
+        """Known to depend on xᵀz, ‖x‖ and ‖z‖ alone, and not on the number of columns.
+
+        A study may then draw its points in the span of the sample, which makes a huge d cheap.
+        A subclass declares it with `rotation_invariant = True`; it is never inherited.
+        """
         return False
 
     @property

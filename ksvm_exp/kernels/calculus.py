@@ -49,6 +49,10 @@ class _Pair(Kernel):
     def known_valid(self) -> bool:
         return self.left.known_valid and self.right.known_valid
 
+    @property
+    def rotation_invariant(self) -> bool:
+        return self.left.rotation_invariant and self.right.rotation_invariant
+
 
 class Sum(_Pair):
     """left(x, z) + right(x, z), also written `left + right`."""
@@ -126,6 +130,10 @@ class _Derived(Kernel):
     @property
     def known_valid(self) -> bool:
         return self.kernel.known_valid
+
+    @property
+    def rotation_invariant(self) -> bool:
+        return self.kernel.rotation_invariant
 
     @property
     def universal(self) -> bool:

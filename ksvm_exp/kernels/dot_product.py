@@ -21,6 +21,7 @@ class Linear(Kernel):
     """xᵀz."""
 
     known_valid = True
+    rotation_invariant = True
     _degrees = frozenset({1})
 
     def gram(self, X: Matrix, Z: Matrix) -> Matrix:
@@ -43,6 +44,7 @@ class Polynomial(Kernel):
     """(xᵀz + 1)^degree."""
 
     known_valid = True
+    rotation_invariant = True
     _never_zero = True
 
     def __init__(self, degree: int = 3) -> None:
@@ -72,6 +74,7 @@ class Constant(Kernel):
     """The same positive value for every pair: what `kernel + 1` adds."""
 
     known_valid = True
+    rotation_invariant = True
     _never_zero = True
     _degrees = frozenset({0})
 

@@ -39,6 +39,7 @@ def squared_distances(X: Matrix, Z: Matrix) -> Matrix:
 
 class _Radial(Kernel):
     known_valid = True
+    rotation_invariant = True
     universal = True
 
     def __init__(self, sigma: float = 1.0, **unknown: Any) -> None:

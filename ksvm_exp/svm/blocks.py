@@ -26,6 +26,17 @@ def _lift_pair(kernel: Kernel, X: Floats, Z: Floats) -> tuple[Floats, Floats] | 
     return (left, right) if square <= _LARGEST_VALUE else None
 
 
+def gram(kernel: Kernel, X: Floats, Z: Floats) -> Floats:
+    """K(X, Z)."""
+    lifted = _lift_pair(kernel, X, Z)
+    if lifted is None:
+        return kernel(X, Z)
+    left, right = lifted
+    K = left @ right.T
+    gaussian.exponentiate(K)
+    return K
+
+
 def fill_gram(kernel: Kernel, X: Floats, K: Floats) -> None:
     """Write the Gram matrix of X into K."""
     lifted = _lift_pair(kernel, X, X)

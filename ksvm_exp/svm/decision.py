@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from ksvm_exp.kernels import Gaussian, Kernel, Linear
 from ksvm_exp.svm import blocks, gaussian
-from ksvm_exp.svm.solution import Floats, Solution
+from ksvm_exp.svm.solution import Floats, Solution, as_floats
 
 _EPSILON_32 = float(np.finfo(np.float32).eps)
 _POINTS_PER_PASS = 8192
@@ -23,25 +23,30 @@ def predict_ladder(
     positive = np.empty((len(solutions), len(X_test)), dtype=bool)
     if not solutions:
         return positive
-    union = np.unique(np.concatenate([solution.support for solution in solutions])).astype(np.intp)
-    vectors = np.ascontiguousarray(X[union], dtype=np.float64)
-    weights = np.zeros((len(union), len(solutions)))
-    for rung, solution in enumerate(solutions):
-        weights[np.searchsorted(union, solution.support), rung] = solution.dual_coef
+    vectors, weights = _shared_vectors(X, solutions)
     thresholds = -np.array([solution.intercept for solution in solutions], dtype=np.float64)
 
     normals = weights.T @ vectors if type(kernel) is Linear else None
     for start in range(0, len(X_test), _POINTS_PER_PASS):
         part = slice(start, start + _POINTS_PER_PASS)
-        points = np.require(X_test[part], np.float64, ["C", "W"])
+        points = as_floats(X_test[part])
         if normals is not None:
             np.greater(normals @ points.T, thresholds[:, None], out=positive[:, part])
-        elif type(kernel) is Gaussian and len(union):
+        elif type(kernel) is Gaussian and len(vectors):
             positive[:, part] = _gaussian_signs(kernel, points, vectors, weights, thresholds)
         else:
             sums = blocks.weighted_sums(kernel, points, vectors, weights)
             positive[:, part] = (sums > thresholds).T
     return positive
+
+
+def _shared_vectors(X: Floats, solutions: Sequence[Solution]) -> tuple[Floats, Floats]:
+    """The union of the support vectors, and their β with a column for each solution."""
+    union = np.unique(np.concatenate([solution.support for solution in solutions])).astype(np.intp)
+    weights = np.zeros((len(union), len(solutions)))
+    for rung, solution in enumerate(solutions):
+        weights[np.searchsorted(union, solution.support), rung] = solution.dual_coef
+    return as_floats(X[union]), weights
 
 
 def _gaussian_signs(

@@ -110,6 +110,16 @@ def _fill_tile(exponents: Floats, K: Floats, top: int, left: int) -> None:
                 row[i] = exponents[i, j]
 
 
+@compiled
+def exponentiate(exponents: Floats) -> None:
+    """Replace each entry of a matrix by 2 to its power."""
+    prefer_wide_vectors()
+    for i in range(len(exponents)):
+        row = exponents[i]
+        for j in range(len(row)):
+            row[j] = _exp2(row[j]) if row[j] > -100 else 0.0
+
+
 def fill_gram(left: Floats, right: Floats, K: Floats) -> None:
     """Write the Gram matrix of points, lifted both ways, into K."""
     size = _TILE - 8  # a power of 2 would thrash the cache

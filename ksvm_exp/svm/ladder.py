@@ -11,7 +11,15 @@ from ksvm_exp.kernels import Gaussian, Kernel, Linear
 from ksvm_exp.svm import active_set, blocks, smo
 from ksvm_exp.svm.certificate import certify_linear
 from ksvm_exp.svm.decision import predict_ladder
-from ksvm_exp.svm.solution import OPTIMAL, STATUS_NAMES, UNCONVERGED, Floats, Indices, Solution
+from ksvm_exp.svm.solution import (
+    OPTIMAL,
+    STATUS_NAMES,
+    UNCONVERGED,
+    Floats,
+    Indices,
+    Solution,
+    as_floats,
+)
 from ksvm_exp.svm.working_set import LARGEST_LINEAR_D, Dual
 
 _SMALL_N = 512  # linear fits up to this size need no working set
@@ -30,14 +38,7 @@ def solve_ladder(
     """
     if len(rungs) == 0:
         return []
-    sizes = np.asarray(rungs, dtype=np.intp)
-    if sizes[0] < 1 or sizes[-1] > min(len(X), len(y)) or (sizes[1:] < sizes[:-1]).any():
-        raise InputError(f"rungs must ascend from 1 to at most {len(X)}, not {sizes.tolist()}.")
-    X = np.require(X[: sizes[-1]], np.float64, ["C", "W"])
-    y = np.require(y[: sizes[-1]], np.float64, ["C", "W"])
-    C = C[: len(y)] if isinstance(C, np.ndarray) else float(C)
-    if not (C > 0 if isinstance(C, float) else (C > 0).all()):
-        raise InputError(f"C must be positive, or inf for a hard margin, not {np.min(C)}.")
+    X, y, sizes, C = checked_ladder(X, y, rungs, C)
 
     solutions: list[Solution] = []
     if type(kernel) is Linear and X.shape[1] <= LARGEST_LINEAR_D and isinstance(C, float):
@@ -60,6 +61,20 @@ def solve_ladder(
             return solutions + _soft_rungs(kernel, X, y, sizes[len(solutions) :].tolist(), solution)
         solutions.append(solution)
     return solutions
+
+
+def checked_ladder(
+    X: Floats, y: NDArray[np.number], rungs: Sequence[int], C: float | Floats
+) -> tuple[Floats, Floats, Indices, float | Floats]:
+    """The arguments as the solver needs them, without the rows beyond the top rung."""
+    sizes = np.asarray(rungs, dtype=np.intp)
+    if sizes[0] < 1 or sizes[-1] > min(len(X), len(y)) or (sizes[1:] < sizes[:-1]).any():
+        raise InputError(f"rungs must ascend from 1 to at most {len(X)}, not {sizes.tolist()}.")
+    top = sizes[-1]
+    C = C[:top] if isinstance(C, np.ndarray) else float(C)
+    if not np.all(C > 0):
+        raise InputError(f"C must be positive, or inf for a hard margin, not {np.min(C)}.")
+    return as_floats(X[:top]), as_floats(y[:top]), sizes, C
 
 
 def _distinct_rungs(kernel: Kernel, X: Floats, y: Floats, sizes: Indices) -> Iterator[Solution]:

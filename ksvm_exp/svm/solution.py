@@ -1,9 +1,10 @@
 """What one fit returns."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.intp]
@@ -27,3 +28,12 @@ class Solution:
     gap: float  # (primal − dual) / dual
     margin: float  # 1/‖w‖, or nan where that is undefined
     n_train_errors: int
+
+
+def worst_status(statuses: Iterable[str]) -> str:
+    return max(statuses, key=STATUS_NAMES.index, default="optimal")
+
+
+def as_floats(values: ArrayLike) -> Floats:
+    """The one kind of array that the loops are compiled for: float64, contiguous and writable."""
+    return np.require(values, np.float64, ["C", "W"])
