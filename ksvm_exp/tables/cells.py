@@ -9,7 +9,9 @@ _GAPS_AMONG_NUMBERS = re.compile(
     r"[-–—.?_*]+|n\.?[ad]\.?|n/d|k\.a\.|none|nil|missing|unknown|#[\w/]+[!?]|[-+]?inf(inity)?"
 )
 
-_UNIT = re.compile(r"^([-+(]?) ?(?:[$€£¥₹]|USD|EUR|GBP|CHF) ?| ?(?:[$€£¥₹%]|USD|EUR|GBP|CHF)(\)?)$")
+_CURRENCY = "[$€£¥₹]|USD|EUR|GBP|CHF"
+_CURRENCY_SIGNS = {"USD": "$", "EUR": "€", "GBP": "£"}
+_UNIT = re.compile(rf"^([-+(]?) ?(?:{_CURRENCY}) ?| ?(?:{_CURRENCY}|%)(\)?)$")
 _WITH_UNIT = re.compile(r"([-+−]?[\d.,]+) ?((?:[^\W\d_]|[°/²³]){1,10}\.?)")
 # Typographic minus signs, and the full-width forms of East Asian keyboards.
 _PLAIN_SIGNS = {ord("−"): "-", ord("–"): "-"} | {0xFEE0 + k: chr(k) for k in range(0x21, 0x7F)}
@@ -86,3 +88,15 @@ def looks_numeric(cell: str) -> bool:
 
 def looks_like_date(cell: str) -> bool:
     return bool(_DATE.fullmatch(cell))
+
+
+def is_censored(cell: str) -> bool:
+    """Whether the cell gives only a limit, as a laboratory's <1.37 does."""
+    limit = cell.lstrip("<>≤≥= ")
+    return cell.startswith(("<", ">", "≤", "≥")) and looks_numeric(split_unit(limit)[0])
+
+
+def currency_of(cell: str) -> str:
+    """The sign of the cell's currency, or nothing."""
+    match = re.search(_CURRENCY, cell)
+    return _CURRENCY_SIGNS.get(match[0], match[0]) if match else ""

@@ -17,6 +17,7 @@ import pandas as pd
 
 from ksvm_exp.errors import InputError, suggest
 from ksvm_exp.tables.cells import spell
+from ksvm_exp.tables.contents import Contents, numbered
 from ksvm_exp.tables.delimited import read_delimited
 from ksvm_exp.tables.layout import Line, lay_out
 from ksvm_exp.tables.limits import MAX_BYTES, check_bytes, check_shape
@@ -27,7 +28,7 @@ _ARFF = re.compile(r"(\s*%.*\n)*\s*@relation", re.IGNORECASE)
 _LIBSVM_LINE = re.compile(r"\s*[-+]?[\d.]+(e[-+]?\d+)?(\s+(qid|\d+):[-+\w.]+)*\s*(#.*)?")
 
 
-def read_file(path: Path, options: TableOptions) -> tuple[pd.DataFrame, str]:
+def read_file(path: Path, options: TableOptions) -> Contents:
     """The cells, and a few words on how they were read. The content decides, not the name."""
     if not path.is_file():
         problem = "is a directory, not a file" if path.is_dir() else "does not exist"
@@ -37,7 +38,8 @@ def read_file(path: Path, options: TableOptions) -> tuple[pd.DataFrame, str]:
         with _COMPRESSED.get(path.suffix.lower(), open)(path, "rb") as file:
             content = file.read(MAX_BYTES + 1)
         check_bytes(len(content))
-        return _read_content(content, options)
+        frame, form = _read_content(content, options)
+        return Contents(frame, [form], is_text=frame.index.name == "line")
     except InputError as error:
         raise InputError(f"{path.name}: {error}") from None
     except MemoryError:
@@ -183,8 +185,3 @@ def _read_libsvm(text: str) -> pd.DataFrame:
     names = [f"feature_{index}" for index in range(first, X.shape[1])]
     frame = pd.DataFrame(X[:, first:].toarray(), columns=names)
     return numbered(pd.concat([frame, pd.Series(y, name="label")], axis=1))
-
-
-def numbered(frame: pd.DataFrame) -> pd.DataFrame:
-    """The frame with its rows numbered from 1, for messages."""
-    return frame.set_axis(pd.RangeIndex(1, len(frame) + 1, name="row"))

@@ -1,58 +1,74 @@
 """Which rows stay on one side of every split: those of a named group, and copies of a row."""
 
+import re
+
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
 from ksvm_exp.errors import InputError
-from ksvm_exp.tables.columns import read_categories
+from ksvm_exp.tables.categories import Values, read_categories
+from ksvm_exp.tables.copies import find_copies
+from ksvm_exp.tables.features import Features
+from ksvm_exp.tables.hidden_groups import HiddenGroups, part_of
+from ksvm_exp.tables.labels import Label
 from ksvm_exp.tables.options import TableOptions
-from ksvm_exp.tables.suspects import Codes, labels_of_each, seems_to_name_groups
-
-_COLUMNS_JUDGED = 50
-_CROWD = 10  # so many identical rows with mixed labels are a common kind of case, such as all zeros
+from ksvm_exp.tables.roles import Roles
+from ksvm_exp.tables.suspects import Codes
 
 
 def read_groups(
-    column: pd.Series | None,
-    features: list[str],
-    X: NDArray[np.float64],
-    y: Codes,
-    warnings: list[str],
-) -> Codes:
-    """A number for each row, from the user's column of groups, if any, and from copies."""
-    if column is not None:
-        return _join(_named_groups(column, warnings), _find_copies(X, y, []), warnings)
-    groups = _find_copies(X, y, warnings)
-    if repeats := _repeats(groups):
-        warnings.append(
-            f"{repeats:,} row(s) repeat an earlier row. Copies stay on one side, so that no fit "
-            "is tested on a row it was trained on."
-        )
-    originals = np.unique(groups, return_index=True)[1]
-    for place, name in enumerate(features[:_COLUMNS_JUDGED]):
-        if seems_to_name_groups(name, X[originals, place], y[originals]):
-            warnings.append(
-                f"Rows with the same {name} seem to belong together. If the learner must work on "
-                f"a new {name}, give groups={name}; without it the error comes out too low."
-            )
-            break
-    return groups
+    frame: pd.DataFrame, roles: Roles, features: Features, label: Label, options: TableOptions
+) -> tuple[Codes, list[str]]:
+    """A number for each row, from the user's column of groups and from copies; and warnings."""
+    # An id would make every copy look like a new row.
+    columns = {name: v for name, v in features.used.items() if name not in features.flagged}
+    columns = columns or features.used
+    copies, about_copies = find_copies(np.column_stack([v.data for v in columns.values()]), label)
+    hidden = HiddenGroups(columns, label, originals=np.unique(copies, return_index=True)[1])
+    if roles.groups is None:
+        return copies, about_copies + hidden.warnings(features.flagged, roles.side)
 
-
-def _named_groups(column: pd.Series, warnings: list[str]) -> Codes:
-    values = read_categories(column, TableOptions(), exact=True)
+    name = roles.groups
+    values = _read_group_names(frame[name], options.group_pattern)
     gaps = np.isnan(values.data)
-    if gaps.mean() >= 1 / 3 and values.distinct == np.sum(~gaps):
-        raise InputError(
-            f"{column.name} is empty in {gaps.sum():,} of {len(gaps):,} rows and never repeats, "
-            "as if cells were merged. Write each row's group into that row."
+    warnings = []
+    if values.distinct == np.sum(~gaps):
+        if gaps.mean() >= 1 / 3:
+            raise InputError(
+                f"{name} is empty in {gaps.sum():,} of {len(gaps):,} rows and never repeats, as if "
+                "cells were merged. Write each row's group into that row."
+            )
+        advice = hidden.advice_on_part(name, values) if options.group_pattern is None else None
+        warnings.append(
+            f"No value of {name} repeats, so as groups it keeps no rows together. "
+            + (advice or "Name the column that they share, or pick a part with group_pattern=.")
         )
     if gaps.any():
-        warnings.append(f"{gaps.sum()} row(s) have no {column.name}; each is a group of its own.")
-    return pd.factorize(np.where(gaps, -1 - np.arange(len(gaps)), values.data))[0]
+        warnings.append(f"{gaps.sum()} row(s) have no {name}; each is a group of its own.")
+    groups = pd.factorize(np.where(gaps, -1 - np.arange(len(gaps)), values.data))[0]
+    return _join(groups, copies, warnings), warnings
+
+
+def _read_group_names(column: pd.Series, pattern: str | None) -> Values:
+    values = read_categories(column, TableOptions(), keep_case=True)
+    if pattern is None:
+        return values
+    for code, level in enumerate(values.levels or []):
+        if not re.search(pattern, level):
+            place = f"{column.index.name} {column.index[np.argmax(values.data == code)]}"
+            raise InputError(
+                f"group_pattern={pattern!r} is not found in {level[:60]!r} ({column.name}, "
+                f"{place}). It must fit every row, as '(.*)_' picks S01 from S01_3."
+            )
+    parts = part_of(values, pattern)
+    if parts.distinct == 1:
+        raise InputError(
+            f"group_pattern={pattern!r} picks the same part of {column.name} in every row. Put "
+            "the part that names the group in the first pair of brackets."
+        )
+    return parts
 
 
 def _join(groups: Codes, copies: Codes, warnings: list[str]) -> Codes:
@@ -73,44 +89,3 @@ def _join(groups: Codes, copies: Codes, warnings: list[str]) -> Codes:
         return groups
     warnings.append(f"{found}. Such groups stay on one side, which leaves {left:,} of {count:,}.")
     return pd.factorize(joined[groups])[0]
-
-
-def _find_copies(X: NDArray[np.float64], y: Codes, warnings: list[str]) -> Codes:
-    """A number for each row, shared by rows that repeat because they were copied.
-
-    With a few coarse columns, different cases look alike by chance, and will do so in new data.
-    Those are no copies. They show in repeats that disagree on the label, or that survive
-    shuffling each column within each class.
-    """
-    apart = np.arange(len(y))
-    rows = _distinct_rows(X)
-    if not _repeats(rows) or rows.max() < 20:
-        return apart
-    in_crowd = ((np.bincount(rows) >= _CROWD) & (labels_of_each(rows, y) > 1))[rows]
-    rows = pd.factorize(np.where(in_crowd, -1 - apart, rows))[0]
-    repeats = _repeats(rows)
-    if not repeats:
-        return apart
-    disagreeing = np.sum(labels_of_each(rows, y) - 1)
-    rng = np.random.default_rng(0)
-    shuffled = [rng.permuted(X[(y == k) & ~in_crowd], axis=0) for k in np.unique(y)]
-    by_chance = _repeats(_distinct_rows(np.vstack(shuffled)))
-    # Rows seldom agree by chance in a fine measurement, so there a few labels may be mistakes.
-    is_fine = any(len(np.unique(x)) > rows.max() / 2 for x in X.T[:_COLUMNS_JUDGED])
-    if by_chance <= 0.05 * repeats and disagreeing <= (0.25 if is_fine else 0.05) * repeats:
-        return rows
-    if repeats > 1.2 * by_chance + 0.05 * len(y):
-        warnings.append(
-            f"{repeats:,} rows repeat an earlier row, and are taken as different cases that look "
-            "alike. If they are copies, as after oversampling, remove them: they make the error "
-            "come out too low."
-        )
-    return apart
-
-
-def _repeats(rows: Codes) -> int:
-    return len(rows) - int(rows.max()) - 1
-
-
-def _distinct_rows(X: NDArray[np.float64]) -> Codes:
-    return pd.factorize(pd.util.hash_pandas_object(pd.DataFrame(X, copy=False), index=False))[0]

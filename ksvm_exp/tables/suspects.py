@@ -5,9 +5,15 @@ import re
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from scipy.stats import rankdata
 from sklearn.tree import DecisionTreeClassifier
 
-from ksvm_exp.tables.columns import Values, holds_dates
+from ksvm_exp.tables.categories import Values
+from ksvm_exp.tables.cells import looks_like_date, to_number
+from ksvm_exp.tables.encoding import Encoder
+from ksvm_exp.tables.labels import Label
+from ksvm_exp.tables.roles import Roles
+from ksvm_exp.tables.table import Table
 
 Codes = NDArray[np.intp]
 
@@ -18,12 +24,20 @@ _INDIVIDUALS = {"patient", "subject", "participant", "person", "respondent", "sp
 _INDIVIDUALS |= {"customer", "client", "user", "student", "employee", "household"}
 _NUMBERED = {*_INDIVIDUALS, "record", "row", "case", "sample", "order", "item", "account", "mrn"}
 _SAMPLE_ROWS = 3000
+_COLUMNS_JUDGED = 200
+_FEWEST_GRADES = 5  # fewer numbers than this are usually the names of classes
 
 
-def why_not_a_feature(
-    name: str, values: Values, *, unnamed_first: bool, others_named: bool
+def why_not_a_feature(name: str, values: Values, roles: Roles, label: Label) -> str | None:
+    """The reason to leave out a column that does not describe its rows."""
+    unnamed_first = name == roles.names[0] and name in roles.unnamed
+    reason = _names_or_dates_rows(name, values, unnamed_first, len(roles.unnamed) == 1)
+    return reason or ("a copy of the label" if _copies_label(values, label) else None)
+
+
+def _names_or_dates_rows(
+    name: str, values: Values, unnamed_first: bool, others_named: bool
 ) -> str | None:
-    """The reason to leave out a column that names or dates its rows instead of describing them."""
     present = values.data[~np.isnan(values.data)]
     distinct = values.distinct
     words = _words(name)
@@ -50,24 +64,62 @@ def why_not_a_feature(
     return None
 
 
-def copies_label(values: Values, y: Codes) -> bool:
-    """Whether the column is the label under other names, in the rows where it is filled in."""
-    classes = int(y.max()) + 1
+def holds_dates(values: Values) -> bool:
+    sample = (values.levels or [])[:200]
+    return sum(map(looks_like_date, sample)) > 0.8 * len(sample)
+
+
+def holds_sentences(values: Values) -> bool:
+    sample = (values.levels or [])[:200]
+    return sum(level.count(" ") >= 3 for level in sample) > 0.5 * len(sample)
+
+
+def names_individuals(name: str) -> bool:
+    """Whether a column is called something like subject, or patient_no."""
+    words = _words(name)
+    return words[0] in _INDIVIDUALS and words[-1] in _INDIVIDUALS | _NAMING_WORDS
+
+
+def _copies_label(values: Values, label: Label) -> bool:
+    """Whether the column is the label under other names or in other units, where it is filled."""
     present = ~np.isnan(values.data)
-    if values.distinct != classes or present.sum() < max(20, len(y) / 2):
+    if present.sum() < max(20, len(present) / 2):
+        return False
+    if not label.has_classes and values.levels is None:
+        return _squared_correlation(values.data[present], label.y[present]) > 1 - 1e-9
+    y = label.codes
+    classes = int(y.max()) + 1
+    if values.distinct != classes or classes > len(y) / 2:
         return False
     pairs = labels_of_each(pd.factorize(values.data[present])[0], y[present]).sum()
     return bool(pairs == len(np.unique(y[present])) == classes)
 
 
-def gives_label_away(values: Values, y: Codes) -> bool:
-    """Whether the column alone makes under 2% of the mistakes of guessing the commonest class."""
-    rows = np.random.default_rng(0).permutation(len(y))[:_SAMPLE_ROWS]
-    data, y = values.data[rows], y[rows]
+def gives_label_away(values: Values, label: Label) -> bool:
+    """Whether the column alone leaves under 2% of the error of always guessing the same."""
+    rows = _sample_rows(len(label.y))
+    tells = _tells_class if label.has_classes else _tells_number
+    return tells(values.data[rows], label.y[rows], is_category=values.levels is not None)
+
+
+def _tells_number(data: NDArray[np.float64], y: NDArray[np.float64], is_category: bool) -> bool:
+    present = ~np.isnan(data)
+    if present.sum() < max(20, len(y) / 2):
+        return False
+    data, y = data[present], y[present]
+    if is_category:
+        if len(np.unique(data)) > len(y) / 5:
+            return False
+        data = pd.Series(y).groupby(data).transform("mean").to_numpy()
+    by_rank = _squared_correlation(rankdata(data), rankdata(y))  # it may be the label's logarithm
+    return max(_squared_correlation(data, y), by_rank) >= 0.98
+
+
+def _tells_class(data: NDArray[np.float64], y: Codes, is_category: bool) -> bool:
     guessing = len(y) - np.bincount(y).max()
     if guessing < 10:
         return False
-    if values.levels is not None:
+    if is_category:
         codes = np.nan_to_num(data, nan=-1).astype(int) + 1
         if len(np.unique(codes)) > len(y) / 5:
             return False
@@ -82,21 +134,33 @@ def gives_label_away(values: Values, y: Codes) -> bool:
     return bool(np.sum(tree.fit(data[:, None], y).predict(data[:, None]) != y) <= 0.02 * guessing)
 
 
-def seems_to_name_groups(name: str, data: NDArray[np.float64], y: Codes) -> bool:
-    """Whether rows that share a value belong together: by the name, or as they share a label."""
-    present = ~np.isnan(data)
-    codes, y = pd.factorize(data[present])[0], y[present]
-    distinct = int(codes.max(initial=-1)) + 1
-    if not 10 <= distinct < len(y):
+def has_ordered_classes(table: Table) -> bool:
+    """Whether the classes are numbers that may be amounts, as ratings are and digits are not.
+
+    They are mere names if the features differ between them, and mostly not along their order.
+    """
+    numbers = [to_number(str(name).replace(",", "."), "point") for name in table.classes]
+    if len(numbers) < _FEWEST_GRADES or None in numbers:
         return False
-    if _words(name)[0] in _INDIVIDUALS and _words(name)[-1] in {*_INDIVIDUALS, *_NAMING_WORDS}:
-        return True
+    rows = _sample_rows(table.rows)
+    X = Encoder(table, rows)(rows)[:, :_COLUMNS_JUDGED]
+    X = X[:, np.ptp(X, axis=0) > 0]
+    X = (X - X.mean(axis=0)) / X.std(axis=0)
+    y = table.y[rows]
+    grade = rankdata(numbers)[y]
+    # Sums of squares, less what chance gives: about 1 for each degree of freedom.
+    freedom = (len(np.unique(y)) - 1) * X.shape[1]
+    between = sum(X[y == k].sum(axis=0) ** 2 / np.sum(y == k) for k in np.unique(y)).sum() - freedom
+    along = sum(len(y) * _squared_correlation(x, grade) - 1 for x in X.T)
+    return bool(between <= 3 * np.sqrt(2 * freedom) or along >= 0.5 * between)
 
-    def disagreeing(labels: Codes) -> int:
-        return int(np.sum(labels_of_each(codes, labels) - 1))
 
-    by_chance = disagreeing(np.random.default_rng(0).permutation(y))
-    return by_chance >= 10 and disagreeing(y) <= 0.02 * by_chance
+def _sample_rows(count: int) -> Codes:
+    return np.random.default_rng(0).permutation(count)[:_SAMPLE_ROWS]
+
+
+def _squared_correlation(a: NDArray[np.float64], b: NDArray[np.float64]) -> float:
+    return float(np.corrcoef(a, b)[0, 1] ** 2) if np.ptp(a) > 0 and np.ptp(b) > 0 else 0.0
 
 
 def labels_of_each(codes: Codes, y: Codes) -> Codes:

@@ -1,0 +1,213 @@
+"""The label column, as classes or as a number."""
+
+import difflib
+import re
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ksvm_exp.errors import InputError
+from ksvm_exp.tables.categories import Values, read_categories
+from ksvm_exp.tables.cells import is_missing, looks_numeric, spell, split_unit, tidy, to_number
+from ksvm_exp.tables.limits import MAX_CLASSES
+from ksvm_exp.tables.numeric import read_numbers
+from ksvm_exp.tables.options import TableOptions
+
+LabelKind = Literal["classes", "number", "auto"]
+
+_FEW_VALUES = 20  # more numbers than this, not all whole, are a measurement
+_BANDS = 5
+
+
+@dataclass(frozen=True)
+class Label:
+    present: NDArray[np.bool_]  # for each row of the file, whether it has a label
+    y: NDArray[Any]  # for those rows, positions in `classes` or numbers
+    classes: NDArray[Any]  # empty for a number
+    warnings: list[str]
+    merged: dict[str, str]
+
+    @property
+    def has_classes(self) -> bool:
+        return len(self.classes) > 0
+
+    @cached_property
+    def codes(self) -> NDArray[np.intp]:
+        """Equal for rows with equal labels."""
+        return np.unique(self.y, return_inverse=True)[1]
+
+    @cached_property
+    def bands(self) -> NDArray[np.intp]:
+        """Equal for rows with similar labels: the classes, or the fifths of a number."""
+        if self.has_classes or self.codes.max() < _FEW_VALUES:
+            return self.codes
+        edges = np.quantile(self.y, np.arange(1, _BANDS) / _BANDS)
+        return np.unique(np.searchsorted(edges, self.y), return_inverse=True)[1]
+
+
+def read_label(
+    column: pd.Series,
+    options: TableOptions,
+    decimal: str | None,
+    kind: LabelKind,
+    *,
+    is_declared: bool,
+    number_option: str,
+) -> Label:
+    """`is_declared` says that categorical= names the label, so that its values are meant."""
+    name = column.name
+    if kind == "number":
+        if is_declared:
+            raise InputError(
+                f"categorical={name} asks for classes, and {number_option} for a number. "
+                "Leave out one of them."
+            )
+        return _read_number(column, options, decimal, number_option)
+
+    label = _read_classes(column, options, is_declared)
+    count, rows = len(label.classes), len(label.y)
+    are_numbers = _are_mostly_numbers(label.classes)
+    is_measured = are_numbers and label.classes.dtype.kind != "i" and count > _FEW_VALUES
+    if count <= min(MAX_CLASSES, max(rows / 3, 5)) and (is_declared or not is_measured):
+        return label
+    if kind == "auto" and are_numbers and not is_declared:
+        return _read_number(column, options, decimal, number_option)
+    limit = f"; at most {MAX_CLASSES} classes are taken" if count > MAX_CLASSES else ""
+    as_number = f" To predict it as a number, give {number_option}." if are_numbers else ""
+    raise InputError(
+        f"The label {name} has {count:,} different values in {rows:,} rows, so it looks like a "
+        f"measurement or an id{limit}.{as_number} To name the column of classes, give label=."
+    )
+
+
+def _are_mostly_numbers(classes: NDArray[Any]) -> bool:
+    sample = [str(name) for name in classes[:: len(classes) // 200 + 1]]
+    split = [split_unit(name) for name in sample]
+    units = {unit for _, unit in split}  # many units are codes, such as 1a to 9f
+    return len(units) <= 2 and sum(looks_numeric(number) for number, _ in split) > 0.8 * len(split)
+
+
+def _read_number(
+    column: pd.Series, options: TableOptions, decimal: str | None, number_option: str
+) -> Label:
+    name = column.name
+    values = read_numbers(column, options, decimal, is_label=True)
+    if values is None:
+        words = read_categories(column, options).levels
+        found = f"holds text, such as {words[0][:40]!r}" if words else "has no values"
+        raise InputError(
+            f"The label {name} {found}, and {number_option} needs numbers. Name a column of "
+            f"numbers with label=; for classes, leave out {number_option}."
+        )
+    present = ~np.isnan(values.data)
+    warnings = values.warnings + _about_gaps(column, present, options)
+    if values.distinct < 2:
+        found = f"only the value {values.data[present][0]:g}" if present.any() else "no values"
+        raise InputError(f"The label {name} has {found}. Name the column to predict with label=.")
+    first = int(np.argmax(present))
+    if (cell := tidy(str(column.iloc[first]))).endswith("%"):
+        warnings.append(
+            f"The label {name} is read as a share, {cell} as {values.data[first]:g}. Errors and "
+            "targets are on that scale."
+        )
+    return Label(present, values.data[present], np.array([]), warnings, merged={})
+
+
+def _read_classes(column: pd.Series, options: TableOptions, is_declared: bool) -> Label:
+    values = read_categories(column, options, keep_case=is_declared)
+    is_declared = is_declared or isinstance(column.dtype, pd.CategoricalDtype)
+    if not is_declared and (marks := _gaps_among_numbers(values.levels or [])):
+        values = read_categories(column, replace(options, missing=[*options.missing, *marks]))
+    present = ~np.isnan(values.data)
+    warnings = _about_gaps(column, present, options)
+
+    names, merged = _class_names(values, may_merge=not is_declared and options.merge is not False)
+    classes, position = np.unique(names, return_inverse=True)
+    y = position[values.data[present].astype(np.intp)]
+    if len(classes) < 2:
+        found = f"only the class {classes[0]}" if len(classes) else "no values"
+        apart = f", or keep {next(iter(merged))!r} apart with merge=false" if merged else ""
+        raise InputError(
+            f"The label {column.name} has {found}, and two classes are needed. Name the column of "
+            f"classes with label={apart}."
+        )
+    if not is_declared and len(classes) <= MAX_CLASSES:
+        warnings += _about_odd_classes(column[present], y, [str(name) for name in classes])
+    return Label(present, y, classes, warnings, merged)
+
+
+def _gaps_among_numbers(levels: list[str]) -> list[str]:
+    """Beside 0 and 1, a dash or #REF! is no class, though a word such as "none" may be one."""
+    marks = [level for level in levels if is_missing(level) and not level.isalpha()]
+    others = [level for level in levels if level not in marks]
+    return marks if len(others) >= 2 and all(map(looks_numeric, others)) else []
+
+
+def _class_names(values: Values, may_merge: bool) -> tuple[list[Any], dict[str, str]]:
+    """Whole numbers if every level is one, so that 1.0 is 1; and all that was merged."""
+    levels = values.levels or []
+    whole = []
+    for level in levels:
+        number = to_number(level, "comma" if "," in level else "point")
+        if number is None or not number.is_integer() or abs(number) >= 2**53:
+            return levels, values.merged
+        whole.append(int(number))
+    counts = Counter(whole)
+    if len(counts) < len(whole) and not may_merge:
+        return levels, values.merged
+    merged = {
+        level: str(number)
+        for level, number in zip(levels, whole, strict=True)
+        if counts[number] > 1 and level != str(number)
+    }
+    return whole, values.merged | merged
+
+
+def _about_gaps(column: pd.Series, present: NDArray[np.bool_], options: TableOptions) -> list[str]:
+    absent = int(np.sum(~present))
+    if not absent:
+        return []
+    if options.label is None and present.mean() < 0.5:
+        raise InputError(
+            f"The label {column.name} is empty in {absent:,} of {len(present):,} rows. Name the "
+            f"column to predict with label=; to use only the other rows, give label={column.name}."
+        )
+    warning = (
+        f"{absent} row(s) without a label are left out, the first at {column.index.name} "
+        f"{column.index[np.argmin(present)]}."
+    )
+    asked = {mark.casefold() for mark in options.missing}
+    written = (tidy(spell(cell)) for cell in column[~present].dropna())
+    if word := next((w for w in written if w.isalpha() and w.casefold() not in asked), None):
+        warning += f" {word!r} is read as a gap; if it is a value, rename it."
+    return [warning]
+
+
+def _about_odd_classes(column: pd.Series, y: NDArray[np.intp], names: list[str]) -> list[str]:
+    """Classes that may be slips: another but for its punctuation, or far rarer than the rest."""
+    counts = np.bincount(y)
+    bare = [re.sub(r"[\s_,;:!?*]|\.(?!\d)|(?<=\w)-(?=\w)", "", name) for name in names]
+    odd = []
+    for k, name in enumerate(names):
+        commoner = [j for j in range(len(names)) if (counts[j], j) > (counts[k], k)]
+        has_twin = bool(bare[k]) and any(bare[j] == bare[k] for j in commoner)
+        usual = np.median(np.delete(counts, k))
+        is_rare = len(names) > 2 and counts[k] < 10 and 10 * counts[k] <= usual
+        if has_twin or is_rare:
+            near = difflib.get_close_matches(name, [names[j] for j in commoner], n=1)
+            like = f", like {near[0]!r}" if near else ""
+            first = f"{column.index.name} {column.index[np.argmax(y == k)]}"
+            odd.append((name, f"{name!r} ({counts[k]} row(s), first at {first}{like})"))
+    if not odd:
+        return []
+    marks = ",".join(f'"{name}"' if "," in name else name for name, _ in odd[:10])
+    return [
+        f"The label {column.name} holds {', '.join(cited for _, cited in odd[:10])}. If that is a "
+        f"slip, correct it, or leave out its rows with missing={marks!r}; if it is a class, say so "
+        f"with categorical={column.name}."
+    ]
