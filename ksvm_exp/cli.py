@@ -32,15 +32,12 @@ Exit status: 0 done, 2 bad input, 1 any other failure, 130 interrupted.
 import importlib
 import io
 import os
-import signal
 import sys
-import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from ksvm_exp.errors import InputError, RunError, suggest
+from ksvm_exp.interrupts import interruptible
 from ksvm_exp.version import __version__
 
 COMMANDS = ("figures", "compare", "plan", "mercer", "lecture", "calibrate", "list")
@@ -50,12 +47,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if arguments is None else arguments)
     _prepare_streams()
     try:
-        with _interruptible():
+        with interruptible():
             return _dispatch(words)
     except InputError as error:
         return _fail(f"error: {error}", 2)
     except KeyboardInterrupt as interruption:
         return _fail(" ".join(["Interrupted.", *getattr(interruption, "__notes__", [])]), 130)
+    except SystemExit as error:  # as when a user's module is a script too
+        return _fail(
+            f"error: your code called sys.exit({error.code!r}), so nothing was finished.", 1
+        )
     except BrokenPipeError:  # as in `... | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
@@ -84,49 +85,6 @@ def _dispatch(words: list[str]) -> int:
     from ksvm_exp.commands import study
 
     return study.main(words)
-
-
-@contextmanager
-def _interruptible() -> Iterator[None]:
-    """Ctrl-C, or a batch system's SIGTERM, ends in KeyboardInterrupt wherever it lands.
-
-    Python drops an exception in a finaliser or a callback, as while numba compiles, and compiled
-    libraries may turn it into an error of their own.
-    """
-    received: list[int] = []
-    repeats: list[threading.Timer] = []
-    usual_hook = sys.unraisablehook
-
-    def stop(number: int, frame: object) -> None:
-        received.append(number)
-        raise KeyboardInterrupt
-
-    def repeat_if_dropped(dropped: Any) -> None:
-        if not received:
-            usual_hook(dropped)
-        elif dropped.exc_type is KeyboardInterrupt:
-            repeats.append(threading.Timer(0.02, signal.raise_signal, received[-1:]))
-            repeats[-1].start()
-
-    numbers = [signal.SIGTERM]
-    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:  # a background job ignores it
-        numbers.append(signal.SIGINT)
-    usual_handlers = {number: signal.signal(number, stop) for number in numbers}
-    sys.unraisablehook = repeat_if_dropped
-    try:
-        yield
-    except Exception:
-        if not received:
-            raise
-        interruption = KeyboardInterrupt()
-        interruption.add_note("Run the same command again to resume.")
-        raise interruption from None
-    finally:
-        for repeat in repeats:
-            repeat.cancel()
-        sys.unraisablehook = usual_hook
-        for number, handler in usual_handlers.items():
-            signal.signal(number, handler)
 
 
 def _prepare_streams() -> None:

@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable
 
+from ksvm_exp.interrupts import is_from_before, raise_if_interrupted
+
 
 class InputError(ValueError):
     """Bad input (exit status 2). The message names the cause and what to type instead."""
@@ -10,6 +12,27 @@ class InputError(ValueError):
 
 class RunError(RuntimeError):
     """Valid work that could not be finished (exit status 1), such as on a full disk."""
+
+
+def raise_if_fatal(error: BaseException) -> None:
+    """Call this first in an `except` that would carry on, or blame the user's code.
+
+    An interrupt or a lack of memory says nothing about a learner, so it is raised again, whatever
+    exception wraps it.
+    """
+    raise_if_interrupted()
+    unseen: list[BaseException | None] = [error]
+    seen = set()
+    while unseen:
+        link = unseen.pop()
+        if link is None or id(link) in seen or is_from_before(link):
+            continue
+        if isinstance(link, KeyboardInterrupt | MemoryError):
+            raise link from None
+        seen.add(id(link))
+        unseen += [link.__cause__, link.__context__]
+        if isinstance(link, BaseExceptionGroup):
+            unseen += link.exceptions
 
 
 def cause_of(error: BaseException) -> str:

@@ -9,6 +9,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from ksvm_exp.errors import InputError
+from ksvm_exp.interrupts import interruptible
 from ksvm_exp.store.files import TEMPORARY_FILES, write_atomically
 from ksvm_exp.store.shards import has_shards
 from ksvm_exp.version import FORMAT_VERSION, __version__
@@ -46,8 +47,8 @@ def check_directory(directory: Path, kind: DirectoryKind) -> None:
         if kind == RUN and has_shards(directory):
             return  # a run whose manifest is lost
         raise InputError(
-            f"out={directory} is not empty, and is not a {kind.name} directory. "
-            "Choose a new or empty directory."
+            f"out={directory} is not empty, and is not a {kind.name} directory: it has no "
+            f"readable {kind.marker} of ksvm_exp's. Choose a new or empty directory."
         )
     check_format(directory, kind, version)
 
@@ -83,7 +84,8 @@ def claim_directory(directory: Path, kind: DirectoryKind) -> Iterator[None]:
         for pattern in (TEMPORARY_FILES, f"*/{TEMPORARY_FILES}", ".plan.tmp"):
             for unfinished in directory.glob(pattern):  # left by a writer that was killed
                 unfinished.unlink(missing_ok=True)
-        yield
+        with interruptible():
+            yield
     finally:
         lock.release()
 

@@ -10,39 +10,98 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from ksvm_exp import version
 from ksvm_exp.errors import InputError
+from ksvm_exp.store.directory import RUN, check_format
 from ksvm_exp.store.files import write_atomically
-from ksvm_exp.version import FORMAT_VERSION, NUMERICAL_PACKAGES, __version__
+from ksvm_exp.store.migration import from_format_1
+from ksvm_exp.store.schema import CellInfo, Scope
+from ksvm_exp.store.shards import has_shards
+from ksvm_exp.version import NUMERICAL_PACKAGES, __version__
 
-MANIFEST = "manifest.json"
+MANIFEST = RUN.marker
+CONFIG = "config.yaml"
 _OTHER_PACKAGES = ("pandas", "pyarrow", "joblib", "hydra-core", "matplotlib")
+# The fields without which a run cannot be read or resumed, and their types.
+_FIELDS = {
+    "format_version": int,
+    "numerics_version": int,
+    "state": str,
+    "numerical_packages": list,
+    "seed": int,
+    "config_dirs": list,
+    "swept": list,
+    "cells": list,
+    "scopes": dict,
+    "stored_cells": dict,
+}
 
 Manifest = dict[str, Any]
 
 
+class LostManifestError(InputError):
+    """The manifest cannot be used. A reader stops at this, and a writer rebuilds it."""
+
+    def __init__(self, message: str, fault: str = "") -> None:
+        super().__init__(message)
+        self.fault = fault
+
+
 def is_run(directory: Path) -> bool:
-    return (directory / MANIFEST).is_file()
+    return (directory / MANIFEST).is_file() or has_shards(directory)
+
+
+def readable_fields(directory: Path) -> Manifest:
+    """Whatever can be read of a manifest, which may be nothing."""
+    try:
+        fields = json.loads((directory / MANIFEST).read_bytes())
+    except (FileNotFoundError, NotADirectoryError, ValueError):
+        return {}
+    if not isinstance(fields, dict):
+        return {}
+    return {
+        key: value for key, value in fields.items() if isinstance(value, _FIELDS.get(key, object))
+    }
 
 
 def read_manifest(directory: Path) -> Manifest:
-    path = directory / MANIFEST
-    if not is_run(directory):
-        raise InputError(f"{directory} is not a run directory: it has no {MANIFEST}.")
+    """A complete manifest, brought up to the current format in memory."""
+    if not (directory / MANIFEST).is_file():
+        raise _lost(directory, "is missing")
+    manifest = readable_fields(directory)
+    check_format(directory, RUN, manifest.get("format_version", 1))
+    if not manifest:
+        raise _lost(directory, "is empty or damaged")
+    if missing := [field for field in _FIELDS if field not in manifest]:
+        raise _lost(directory, f"lacks {', '.join(missing)}")
     try:
-        manifest = json.loads(path.read_text(encoding="utf-8"))
-        version = int(manifest["format_version"])
-    except (ValueError, KeyError, TypeError):
-        raise InputError(
-            f"{path} is damaged, or is not a run's manifest. Restore it, or choose another out=."
-        ) from None
-    if version > FORMAT_VERSION:
-        raise InputError(
-            f"{directory} has run format {version}, which is newer than the {FORMAT_VERSION} that "
-            f"ksvm_exp {__version__} reads. Upgrade ksvm_exp."
-        )
-    if not {"cells", "stored_cells", "scopes", "seed", "numerics_version"} <= manifest.keys():
-        raise InputError(f"{path} is incomplete. Restore it, or choose another out=.")
+        if manifest["format_version"] == 1:
+            manifest = from_format_1(manifest)
+        _check_entries(manifest)
+    except (KeyError, TypeError, AttributeError):
+        raise _lost(directory, "has an incomplete entry") from None
     return manifest
+
+
+def _check_entries(manifest: Manifest) -> None:
+    for fields in manifest["cells"]:
+        CellInfo(**fields)
+    for fields in manifest["scopes"].values():
+        Scope.from_json(fields)
+    for stored in manifest["stored_cells"].values():
+        if missing := {"labels", "code"} - stored.keys():
+            raise KeyError(missing)
+
+
+def _lost(directory: Path, fault: str) -> LostManifestError:
+    if has_shards(directory):
+        message = (
+            f"{directory / MANIFEST} {fault}. The rows are safe: run the study's command again, "
+            f"or `python -m ksvm_exp {directory / CONFIG} out={directory}`, to rebuild it."
+        )
+    else:
+        message = f"{directory} is not a run directory: its {MANIFEST} {fault}."
+    return LostManifestError(message, fault)
 
 
 def write_manifest(directory: Path, manifest: Manifest) -> None:
@@ -61,6 +120,14 @@ def provenance() -> Manifest:
         "versions": {"ksvm_exp": __version__, "python": platform.python_version(), **versions},
         "git_commit": _git_commit(),
         "machine": {"platform": platform.platform(), "cores": os.cpu_count()},
+    }
+
+
+def numerical_packages() -> dict[str, str]:
+    """The versions on which the last digits of a row depend."""
+    versions = provenance()["versions"]
+    return {name: versions[name] for name in NUMERICAL_PACKAGES} | {
+        "solver": str(getattr(version, "SOLVER_REVISION", 1))
     }
 
 

@@ -1,19 +1,22 @@
 """Run tasks on a Dask cluster. Nothing here waits without a limit."""
 
-import itertools
 import logging
+import platform
 import time
 import warnings
 from asyncio import CancelledError
-from collections.abc import Callable, Generator, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
 
-from ksvm_exp.errors import InputError, RunError, cause_of
-from ksvm_exp.study.remote import environment
+from ksvm_exp.errors import InputError, RunError, cause_of, raise_if_fatal
+from ksvm_exp.study.remote import module_digests, package_versions
 from ksvm_exp.trial.problem import Problem
 from ksvm_exp.trial.tasks import Outcome, Task
+from ksvm_exp.watchdog import watchdog
+from ksvm_exp.workers import Numbered
 
 try:
     import cloudpickle
@@ -26,27 +29,25 @@ PATIENCE_SECONDS = 30  # for a lost worker to be replaced, or a fresh one to loa
 _TASKS_PER_THREAD = 4
 
 
-def _remote() -> Callable[[dict[str, str], bytes], Any]:
+def _worker_function() -> Callable[..., Any]:
     """A nested function travels as code, so it runs even where the package is missing."""
 
-    def perform_if_alike(expected: dict[str, str], payload: bytes) -> Any:
-        import pickle
-
+    def compute(versions: dict[str, str], *arguments: Any) -> Any:
         try:
-            from ksvm_exp.study.remote import perform_remotely
+            from ksvm_exp.study.remote import compute_on_cluster
         except ImportError as error:
-            return f"it cannot import ksvm_exp {expected['ksvm_exp']} ({error})"
-        return perform_remotely(expected, lambda: pickle.loads(payload))
+            return f"it cannot import ksvm_exp {versions['ksvm_exp']} ({error})"
+        return compute_on_cluster(versions, *arguments)
 
-    return perform_if_alike
+    return compute
 
 
 @contextmanager
 def cluster_executor(
-    address: str, problems: Sequence[Problem]
-) -> Iterator[Callable[[Sequence[Task]], Generator[tuple[int, Outcome], None, None]]]:
+    address: str, problems: Sequence[Problem], describe: Callable[[Task], str]
+) -> Iterator[Callable[[Sequence[Task]], Numbered[Outcome]]]:
     with _dask_silenced():
-        cluster = _Cluster(address, environment(problems))
+        cluster = _Cluster(address, module_digests(problems), describe)
         try:
             cluster.check_workers(problems)
             yield cluster.execute
@@ -70,9 +71,13 @@ def _dask_silenced() -> Iterator[None]:
 
 
 class _Cluster:
-    def __init__(self, address: str, expected: dict[str, str]) -> None:
+    def __init__(
+        self, address: str, digests: dict[str, str], describe: Callable[[Task], str]
+    ) -> None:
         self.address = address
-        self.expected = expected
+        self.digests = digests
+        self.describe = describe
+        self.known_workers: set[str] = set()
         try:
             with warnings.catch_warnings():
                 warnings.simplefilter("ignore")  # versions are checked below, worker by worker
@@ -81,7 +86,8 @@ class _Cluster:
                 )
         except ValueError as error:
             raise InputError(f"cluster={address} is not like tcp://HOST:PORT: {error}") from None
-        except Exception:
+        except Exception as error:
+            raise_if_fatal(error)
             raise RunError(
                 f"cannot reach a Dask scheduler at cluster={address}. Start one with "
                 "`dask scheduler`, or check the address."
@@ -93,62 +99,108 @@ class _Cluster:
 
     def check_workers(self, problems: Sequence[Problem]) -> None:
         self._threads(patience=CONNECT_SECONDS)
-        payload = cloudpickle.dumps(list(problems))
-        try:
-            replies = self._call(
-                lambda: self.client.run(_remote(), self.expected, payload), PATIENCE_SECONDS
-            )
-        except Exception as error:
-            raise RunError(f"the workers at {self.address} do not answer: {error!r}") from None
+        scheduler = self._ask(partial(self.client.run_on_scheduler, platform.python_version))
+        _check_python(scheduler, f"the scheduler at {self.address}")
+        arguments = (package_versions(), self.digests, _pickled(list(problems)), "")
+        replies = self._ask(partial(self.client.run, _worker_function(), *arguments))
         for worker, reply in replies.items():
-            self._accept(reply, f"worker {worker}")
+            _accepted(reply, f"worker {worker}")
 
-    def execute(self, tasks: Sequence[Task]) -> Generator[tuple[int, Outcome], None, None]:
-        queue, function = enumerate(tasks), _remote()
+    def execute(self, tasks: Sequence[Task]) -> Numbered[Outcome]:
+        waiting = deque(range(len(tasks)))
         running: dict[Any, int] = {}
-        while True:
-            room = _TASKS_PER_THREAD * self._threads(PATIENCE_SECONDS) - len(running)
-            for position, task in itertools.islice(queue, max(room, 0)):
-                payload = cloudpickle.dumps(task)
-                running[self.client.submit(function, self.expected, payload, pure=False)] = position
-            if not running:
-                return
-            for future, reply in self._finished(list(running)):
-                yield running.pop(future), self._accept(reply, "a worker")
+        # Dask blames every task that a dying worker held, so each of those is tried again alone.
+        suspects: list[int] = []
+        tried_alone: set[int] = set()
+        with watchdog(in_this_process=False) as now_running:
+            description = ""
+            while waiting or running or suspects:
+                threads = self._threads(PATIENCE_SECONDS, last_running=description)
+                if suspects and not running:
+                    tried_alone.add(suspects[0])
+                    running[self._submit(tasks[suspects[0]])] = suspects[0]
+                while waiting and not suspects and len(running) < _TASKS_PER_THREAD * threads:
+                    position = waiting.popleft()
+                    running[self._submit(tasks[position])] = position
+                oldest = [self.describe(tasks[position]) for position in running.values()][:threads]
+                description = "; ".join(dict.fromkeys(oldest))
+                now_running(description)
+                for future, reply in self._finished(list(running), description):
+                    position = running.pop(future)
+                    if not isinstance(reply, distributed.KilledWorker):
+                        suspects = [other for other in suspects if other != position]
+                        now_running("")
+                        yield position, _accepted(reply, "a worker")
+                    elif position in tried_alone:
+                        raise RunError(
+                            f"the worker dies in {self.describe(tasks[position])}: the code "
+                            "crashed, ended the process or ran out of memory, as the worker's log "
+                            "will show. What is stored is kept."
+                        )
+                    else:
+                        suspects.append(position)
 
-    def _finished(self, futures: list[Any]) -> Iterator[tuple[Any, Any]]:
+    def _submit(self, task: Task) -> Any:
+        arguments = (package_versions(), self.digests, _pickled(task), self.describe(task))
+        return self.client.submit(_worker_function(), *arguments, pure=False)
+
+    def _finished(self, futures: list[Any], description: str) -> Iterator[tuple[Any, Any]]:
+        """Wait until some futures are done, and yield each with its reply or its KilledWorker."""
         # Not `distributed.wait`: it works through the default client, and ours is not that.
-        deadline = time.monotonic() + 1
-        while not (done := [f for f in futures if f.done()]) and time.monotonic() < deadline:
+        checked = time.monotonic()
+        while not (done := [future for future in futures if future.done()]):
             time.sleep(0.005)
-        try:
-            for future in done:
-                yield future, self._call(partial(self.client.gather, future), CONNECT_SECONDS)
-        except TimeoutError:
-            return  # being recomputed after the loss of its worker
-        except (Exception, CancelledError) as error:
-            raise RunError(
-                f"the cluster at {self.address} failed ({cause_of(error)}). What is stored is "
-                "kept, and the same command carries on."
-            ) from None
-
-    def _threads(self, patience: float) -> int:
-        deadline = time.monotonic() + patience
-        while True:
+            if time.monotonic() - checked > 1:
+                self._threads(PATIENCE_SECONDS, last_running=description)
+                checked = time.monotonic()
+        for future in done:
             try:
-                threads = sum(self._call(self.client.nthreads, PATIENCE_SECONDS).values())
-            except (Exception, CancelledError):
+                reply = self._call(partial(self.client.gather, future), CONNECT_SECONDS)
+            except TimeoutError:
+                return  # being recomputed after the loss of its worker
+            except distributed.KilledWorker as error:
+                reply = error
+            except (InputError, RunError):
+                raise
+            except (Exception, CancelledError) as error:
+                raise_if_fatal(error)
                 raise RunError(
-                    f"lost the scheduler at {self.address}. What is stored is kept."
+                    f"the cluster at {self.address} failed ({cause_of(error)}). What is stored is "
+                    "kept, and the same command carries on."
                 ) from None
-            if threads:
-                return int(threads)
+            yield future, reply
+
+    def _threads(self, patience: float, last_running: str = "") -> int:
+        """How many threads the workers have. Workers that have just joined are checked."""
+        deadline = time.monotonic() + patience
+        while not (threads := self._ask(self.client.nthreads)):
             if time.monotonic() > deadline:
+                lost = f" The last were lost in {last_running}." if last_running else ""
                 raise RunError(
-                    f"the scheduler at {self.address} has no workers. Start some with "
+                    f"the scheduler at {self.address} has no workers.{lost} Start some with "
                     f"`dask worker {self.address}`, then run the same command."
                 )
             time.sleep(0.2)
+        if new := sorted(threads.keys() - self.known_workers):
+            self._check_new_workers(new)
+        return int(sum(threads.values()))
+
+    def _check_new_workers(self, workers: list[str]) -> None:
+        # A library function travels by its name, so any Python can run it.
+        ask = partial(self.client.run, platform.python_version, workers=workers, on_error="ignore")
+        for worker, version in self._ask(ask).items():
+            _check_python(version, f"worker {worker}")
+        self.known_workers.update(workers)
+
+    def _ask(self, method: Callable[[], Any]) -> Any:
+        try:
+            return self._call(method, PATIENCE_SECONDS)
+        except (Exception, CancelledError) as error:
+            raise_if_fatal(error)
+            raise RunError(
+                f"lost the scheduler at {self.address}, or its workers do not answer "
+                f"({cause_of(error)}). What is stored is kept."
+            ) from None
 
     def _call(self, method: Callable[[], Any], seconds: float) -> Any:
         """Call a client's method on its own event loop, where it can be given a deadline."""
@@ -158,7 +210,28 @@ class _Cluster:
 
         return self.client.sync(call, callback_timeout=seconds)
 
-    def _accept(self, reply: Any, who: str) -> Any:
-        if isinstance(reply, str):
-            raise RunError(f"{who} cannot run this study: {reply}. Install the same code on it.")
-        return reply
+
+def _check_python(version: str, who: str) -> None:
+    """Code is sent as bytecode, on which another minor version of Python would crash."""
+    own = platform.python_version()
+    if version.split(".")[:2] != own.split(".")[:2]:
+        raise RunError(
+            f"{who} cannot run this study: it has Python {version}, and this run has Python "
+            f"{own}. Start it with the same Python."
+        )
+
+
+def _pickled(value: Any) -> bytes:
+    try:
+        return bytes(cloudpickle.dumps(value))
+    except Exception as error:  # a user's object may hold anything, such as an open file
+        raise_if_fatal(error)
+        raise InputError(
+            f"your code cannot be sent to the cluster ({cause_of(error)}). Run it without cluster=."
+        ) from None
+
+
+def _accepted(reply: Any, who: str) -> Any:
+    if isinstance(reply, str):
+        raise RunError(f"{who} cannot run this study: {reply}. Install the same code on it.")
+    return reply

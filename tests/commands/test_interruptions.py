@@ -1,5 +1,6 @@
 """Ctrl-C and SIGTERM end in one line and status 130, wherever they land."""
 
+import contextlib
 import signal
 import subprocess
 import sys
@@ -29,13 +30,17 @@ def _disguised(words):
         raise ImportError("initialization failed") from None
 
 
-@pytest.mark.parametrize(
-    ("command", "advice"), [(_dropped, ""), (_disguised, " Run the same command again to resume.")]
-)
-def test_an_interruption_is_neither_lost_nor_disguised(command, advice, monkeypatch, capsys):
+def _swallowed(words):
+    with contextlib.suppress(KeyboardInterrupt):
+        signal.raise_signal(signal.SIGTERM)
+    return 0
+
+
+@pytest.mark.parametrize("command", [_dropped, _disguised, _swallowed])
+def test_an_interruption_is_neither_lost_nor_disguised(command, monkeypatch, capsys):
     monkeypatch.setattr(cli, "_dispatch", command)
     assert cli.main([]) == 130
-    assert capsys.readouterr().err == f"Interrupted.{advice}\n"
+    assert capsys.readouterr().err == "Interrupted.\n"
 
 
 @pytest.mark.skipif(not hasattr(signal, "pthread_sigmask"), reason="needs signal masks")
