@@ -9,14 +9,14 @@ import pytest
 
 from ksvm_exp import load
 from ksvm_exp.store.files import write_csv
-from ksvm_exp.version import FORMAT_VERSION, NUMERICS_VERSION
+from ksvm_exp.version import NUMERICS_VERSION
 
 HERE = Path(__file__).parent
 
 
-@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
+@pytest.fixture(params=sorted(path.name for path in HERE.glob("format-*")))
 def old_run(request, tmp_path):
-    return Path(shutil.copytree(HERE / f"format-{request.param}", tmp_path / "old"))
+    return Path(shutil.copytree(HERE / request.param, tmp_path / "old"))
 
 
 def test_it_loads_with_all_its_rows_and_the_same_answers(old_run):
