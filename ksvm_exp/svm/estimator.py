@@ -108,9 +108,9 @@ class KernelMachine(BaseEstimator):
         if type(self.kernel_) is Linear:
             self.intercept_ -= self.coef_ @ self._origin
 
-    def _report(self, solutions: Sequence[Solution], points: Floats, unit: float = 1.0) -> None:
-        """Record how the fits ended, and warn of any trouble. They fitted f / unit."""
-        margins = np.array([solution.margin for solution in solutions]) / unit
+    def _report(self, solutions: Sequence[Solution], points: Floats) -> None:
+        """Record how the fits ended, and warn of any trouble."""
+        margins = np.array([solution.margin for solution in solutions])
         is_constant = np.array([s.status == "optimal" for s in solutions]) & np.isnan(margins)
         norms = np.where(is_constant, 0.0, 1 / margins)
         self.margin_ = margins if len(solutions) > 1 else float(margins[0])

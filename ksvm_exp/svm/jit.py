@@ -1,10 +1,8 @@
-"""How the solver's loops are compiled.
+"""How the solver's loops are compiled."""
 
-numba's cache does not notice a change to a compiled function in another file, so compiled
-functions that call each other share a file.
-"""
-
+import hashlib
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numba
@@ -24,8 +22,15 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
+# Compiled code uses functions, constants and options from anywhere in this folder, and no other.
+_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+_SOURCE_DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:12]
+
+
 def compiled(function: Callable[..., Any]) -> Any:
     """Compile on first use, and keep the result on disk if any cache directory is writable."""
+    # numba watches only the function's own file, but names the cached code after the function.
+    function.__qualname__ += f"_{_SOURCE_DIGEST}"
     try:
         return numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
     except RuntimeError:

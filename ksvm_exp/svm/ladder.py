@@ -8,9 +8,10 @@ from numpy.typing import NDArray
 
 from ksvm_exp.errors import InputError
 from ksvm_exp.kernels import Gaussian, Kernel, Linear
-from ksvm_exp.svm import active_set, blocks, smo
-from ksvm_exp.svm.certificate import certify_linear
+from ksvm_exp.svm import blocks, smo, tuning
 from ksvm_exp.svm.decision import predict_ladder
+from ksvm_exp.svm.dual import Dual
+from ksvm_exp.svm.small_linear import solve_small_linear
 from ksvm_exp.svm.solution import (
     OPTIMAL,
     STATUS_NAMES,
@@ -20,12 +21,7 @@ from ksvm_exp.svm.solution import (
     Solution,
     as_floats,
 )
-from ksvm_exp.svm.working_set import LARGEST_LINEAR_D, Dual
-
-_SMALL_N = 512  # linear fits up to this size need no working set
-_BATCH_WORK = 200_000_000
-# Inseparable data have no hard margin. They get a soft one, with this C·max k(x, x).
-_INSEPARABLE_PENALTY = 1e4
+from ksvm_exp.svm.variables import Variables
 
 
 def solve_ladder(
@@ -41,8 +37,8 @@ def solve_ladder(
     X, y, sizes, C = checked_ladder(X, y, rungs, C)
 
     solutions: list[Solution] = []
-    if type(kernel) is Linear and X.shape[1] <= LARGEST_LINEAR_D and isinstance(C, float):
-        solutions = _small_linear_rungs(X, y, sizes[sizes <= _SMALL_N], C)
+    if type(kernel) is Linear and X.shape[1] <= tuning.LARGEST_LINEAR_D and isinstance(C, float):
+        solutions = _small_linear_rungs(X, y, sizes[sizes <= tuning.SMALL_LINEAR_N], C)
     if len(solutions) == len(sizes):
         return solutions
 
@@ -56,8 +52,9 @@ def solve_ladder(
             dual.resume(solutions[-1], int(sizes[len(solutions) - 1]))
         fits = map(dual.solve, sizes[len(solutions) :].tolist())
     for solution in fits:
-        # A hard margin that only misses the last digits still beats any soft one.
-        if is_hard and (solution.status == "not_separable" or not solution.gap < 0.1):
+        if is_hard and (
+            solution.status == "not_separable" or not solution.gap < tuning.USABLE_HARD_MARGIN_GAP
+        ):
             return solutions + _soft_rungs(kernel, X, y, sizes[len(solutions) :].tolist(), solution)
         solutions.append(solution)
     return solutions
@@ -90,24 +87,29 @@ def _distinct_rungs(kernel: Kernel, X: Floats, y: Floats, sizes: Indices) -> Ite
 
 
 def _dual(kernel: Kernel, X: Floats, y: Floats, C: float | Floats) -> Dual:
-    return Dual(kernel, X, y, np.where(y > 0, 0.0, -C), np.where(y > 0, C, 0.0))
+    return Dual(kernel, X, Variables.for_labels(y, C))
 
 
 def _small_linear_rungs(X: Floats, y: Floats, sizes: Indices, C: float) -> list[Solution]:
     """The leading rungs that the compiled ladder solves. Any trouble is left to `Dual`."""
     if len(sizes) == 0:
         return []
-    betas, reports = np.zeros((1, len(sizes), sizes[-1])), np.empty((1, len(sizes), 5 + X.shape[1]))
-    active_set.climb_linear(X[None], y[None], sizes, C, betas)
-    certify_linear(X[None], y[None], sizes, C, betas, reports)
+    found = solve_small_linear(X[None], y[None], sizes, C)
     solutions = []
-    for beta, (status, b, gap, margin, errors) in zip(
-        betas[0], reports[0, :, :5].tolist(), strict=True
-    ):
-        if status != OPTIMAL:
+    for rung, beta in enumerate(found.beta[0]):
+        if found.status[0, rung] != OPTIMAL:
             break
         support = beta.nonzero()[0]
-        solutions.append(Solution(support, beta[support], b, "optimal", gap, margin, int(errors)))
+        solution = Solution(
+            support=support,
+            dual_coef=beta[support],
+            intercept=float(found.intercept[0, rung]),
+            status="optimal",
+            gap=float(found.gap[0, rung]),
+            margin=float(found.margin[0, rung]),
+            n_train_errors=int(found.n_train_errors[0, rung]),
+        )
+        solutions.append(solution)
     return solutions
 
 
@@ -122,7 +124,7 @@ def _soft_rungs(
 ) -> list[Solution]:
     """Usable classifiers for the rungs from the first one on whose hard margin `failed`."""
     reach = blocks.feature_norms(kernel, X[: rungs[0]]).max()
-    dual = _dual(kernel, X, y, _INSEPARABLE_PENALTY / (reach**2 or 1.0))
+    dual = _dual(kernel, X, y, tuning.FALLBACK_PENALTY / (reach**2 or 1.0))
     # A universal kernel separates any distinct points; it is float64 that fell short.
     solutions, status = [], "unconverged" if kernel.universal else failed.status
     for n in rungs:
@@ -134,24 +136,22 @@ def _soft_rungs(
 
 def solve_linear_batch(X: Floats, y: Floats, C: float) -> tuple[Floats, Floats, NDArray[np.str_]]:
     """Independent small linear fits of X (B, N, d) and y (B, N): w (B, d), b (B,), status (B,)."""
-    X, y = np.require(X, np.float64, ["C", "W"]), np.require(y, np.float64, ["C", "W"])
+    X, y = as_floats(X), as_floats(y)
     if X.ndim != 3 or y.shape != X.shape[:2] or y.shape[1] == 0:
         raise InputError(f"X must be (B, N, d) and y (B, N), not {X.shape} and {y.shape}.")
     if not C > 0:
         raise InputError(f"C must be positive, or inf for a hard margin, not {C}.")
     n_samples, n, d = X.shape
-    reports = np.full((n_samples, 1, 5 + d), float(UNCONVERGED))
-    if d <= LARGEST_LINEAR_D and n <= 8 * _SMALL_N:
-        per_call = max(_BATCH_WORK // (n * n * (d + 4)), 1)
+    W, b = np.empty((n_samples, d)), np.empty(n_samples)
+    codes = np.full(n_samples, UNCONVERGED)
+    if d <= tuning.LARGEST_LINEAR_D and n <= tuning.SMALL_LINEAR_N_IN_BATCH:
+        per_call = max(tuning.WORK_PER_CALL // (n * n * (d + 4)), 1)
         for start in range(0, n_samples, per_call):
             part = slice(start, start + per_call)
-            betas = np.empty((len(X[part]), 1, n))
-            sizes = np.array([n], dtype=np.intp)
-            active_set.climb_linear(X[part], y[part], sizes, float(C), betas)
-            certify_linear(X[part], y[part], sizes, float(C), betas, reports[part])
-    codes, b, W = reports[:, 0, 0].astype(np.intp), reports[:, 0, 1], reports[:, 0, 5:]
+            found = solve_small_linear(X[part], y[part], np.array([n], dtype=np.intp), float(C))
+            W[part], b[part], codes[part] = found.w[:, 0], found.intercept[:, 0], found.status[:, 0]
     status = np.array(STATUS_NAMES)[codes]
-    for s in np.flatnonzero(codes):
+    for s in np.flatnonzero(codes != OPTIMAL):
         (solution,) = solve_ladder(Linear(), X[s], y[s], [n], C)
         W[s], b[s] = solution.dual_coef @ X[s, solution.support], solution.intercept
         status[s] = solution.status
@@ -164,4 +164,4 @@ def warm_up() -> None:
     solve_ladder(Linear(), X, y, [4], 1.0)
     for points in (X, np.tile(X, 8)):
         predict_ladder(Gaussian(), points, solve_ladder(Gaussian(), points, y, [3, 4], 1.0), points)
-    smo.move_pairs(np.eye(4), np.zeros(4), -y, np.minimum(y, 0), np.maximum(y, 0), 1e-3, 1)
+    smo.move_pairs(np.eye(4), Variables.for_labels(y, 1.0), 1e-3, 1)

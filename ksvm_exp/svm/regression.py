@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 from ksvm_exp.errors import InputError
 from ksvm_exp.kernels import Kernel, Linear
 from ksvm_exp.svm import blocks
-from ksvm_exp.svm.active_set import TOLERANCE
+from ksvm_exp.svm.dual import Dual
 from ksvm_exp.svm.ladder import checked_ladder
 from ksvm_exp.svm.solution import Floats, Solution, as_floats
-from ksvm_exp.svm.working_set import Dual
+from ksvm_exp.svm.tuning import TOLERANCE
+from ksvm_exp.svm.variables import Variables
 
 _SHARED_BLOCK = 64  # training rows; with the test points of a pass, they fit the cache
 _POINTS_PER_PASS = 1024
@@ -113,9 +114,9 @@ class _Tube:
         target = (y[:, None] - centre + [-epsilon, epsilon]) / unit
         lower = self.costs[:, None] * [0.0, -1.0]
         upper = self.costs[:, None] * [1.0, 0.0]
-        twice = np.repeat(X, 2, axis=0)
+        variables = Variables.at_zero(target.ravel(), lower.ravel(), upper.ravel())
         # Here C multiplies every violation on its way into the gap, so SMO needs more digits.
-        self.dual = Dual(kernel, twice, target.ravel(), lower.ravel(), upper.ravel(), TOLERANCE)
+        self.dual = Dual(kernel, np.repeat(X, 2, axis=0), variables, smo_tolerance=TOLERANCE)
 
     def solve(self, n: int) -> Solution:
         """The solution for the first n points, in the units of y."""

@@ -7,10 +7,9 @@ from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import validate_data
 
-from ksvm_exp.svm.active_set import TOLERANCE
 from ksvm_exp.svm.estimator import KernelMachine, checked_number, checked_weights
+from ksvm_exp.svm.regression import solve_regression_ladder
 from ksvm_exp.svm.solution import Floats
-from ksvm_exp.svm.working_set import Dual
 
 
 class KernelSVR(RegressorMixin, KernelMachine):
@@ -53,27 +52,17 @@ class KernelSVR(RegressorMixin, KernelMachine):
         weights = checked_weights(sample_weight, len(values))
         rows, points = self._prepare(table, weights)
 
-        # The solver's tolerances are for targets of size 1.
-        values = values[rows].astype(np.float64)
-        centre = float(np.median(values))
-        unit = float(np.abs(values - centre).mean()) or 1.0
-        # Each point has two variables: one pulls f up to y − ε, the other down to y + ε.
-        targets = (values[:, None] - centre + [-epsilon, epsilon]) / unit
-        costs = C * weights[rows, None] / unit
-        lower, upper = costs * [0.0, -1.0], costs * [1.0, 0.0]
-        twice = np.repeat(points, 2, axis=0)
-        # Here C multiplies every violation on its way into the gap, so SMO needs more digits.
-        problem = targets.ravel(), lower.ravel(), upper.ravel()
-        dual = Dual(self.kernel_, twice, *problem, smo_tolerance=TOLERANCE)
-        solution = dual.solve(len(twice))
+        (solution,) = solve_regression_ladder(
+            self.kernel_, points, values[rows], [len(rows)], C * weights[rows], epsilon
+        )
 
         beta = np.zeros(len(weights))
-        np.add.at(beta, rows[solution.support // 2], unit * solution.dual_coef)
+        beta[rows[solution.support]] = solution.dual_coef
         support = np.flatnonzero(beta)
         self.dual_coef_ = beta[None, support]
         self.n_support_ = np.array([len(support)], dtype=np.int32)
-        self._keep(table, support, self.dual_coef_, np.array([centre + unit * solution.intercept]))
-        self._report([solution], points, unit)
+        self._keep(table, support, self.dual_coef_, np.array([solution.intercept]))
+        self._report([solution], points)
         return self
 
     def predict(self, X: ArrayLike) -> Floats:

@@ -13,7 +13,7 @@ from sklearn.svm import SVC
 
 from ksvm_exp.errors import InputError
 from ksvm_exp.kernels import Gaussian, Laplacian, Linear, Polynomial
-from ksvm_exp.svm import subproblem, working_set
+from ksvm_exp.svm import reference, tuning
 from ksvm_exp.svm.ladder import solve_ladder, solve_linear_batch
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -82,6 +82,26 @@ def test_the_optimum_is_that_of_svc(kernel, options, data, C):
         assert np.mean((decide(kernel, X, fit, Z) > 0) != (svc.predict(Z) > 0)) < 1e-3
         assert fit.margin**-2 == pytest.approx(2 * (np.abs(fit.dual_coef).sum() - ours))
         assert_kkt(kernel, X[:n], y[:n], C, fit)
+
+
+@pytest.mark.parametrize(
+    ("kernel", "data", "C"),
+    [
+        (Linear(), sample(60, 3, 0.1, curved=False), 1),
+        (Linear(), sample(30, 2, curved=False), np.inf),
+        (Polynomial(2), sample(60, 2, 0.1), 1),
+        (Gaussian(0.5), sample(60, 2, 0.1), 10),
+        (Gaussian(), sample(400, 60, curved=False), 100),
+    ],
+)
+def test_the_fast_solver_agrees_with_the_plain_one(kernel, data, C):
+    X, y = data
+    K = kernel(X)
+    alpha, b = reference.smo(K, y, C)
+    (fit,) = solve_ladder(kernel, X, y, [len(y)], C)
+    assert_array_equal(fit.support, np.flatnonzero(alpha))
+    assert_allclose(fit.dual_coef, (alpha * y)[fit.support], rtol=1e-4, atol=1e-4)
+    assert_allclose(decide(kernel, X, fit, X), K @ (alpha * y) + b, atol=1e-5)
 
 
 @settings(max_examples=150)
@@ -225,7 +245,7 @@ def test_many_bounded_vectors_of_a_low_rank_kernel_converge(kernel, n, d, C):
 
 
 def test_more_free_vectors_than_a_working_set_holds(monkeypatch):
-    monkeypatch.setattr(working_set, "_LARGEST_WORKING_SET", 320)
+    monkeypatch.setattr(tuning, "LARGEST_WORKING_SET", 320)
     X, y = sample(900, 40, curved=False)
     (fit,) = solve_ladder(Gaussian(), X, y, [900], 100)
     assert len(fit.support) > 400
@@ -234,7 +254,7 @@ def test_more_free_vectors_than_a_working_set_holds(monkeypatch):
 
 @pytest.mark.parametrize("d", [3, 40])
 def test_pausing_for_ctrl_c_loses_nothing(monkeypatch, d):
-    monkeypatch.setattr(subproblem, "_WORK_PER_CALL", 50_000)
+    monkeypatch.setattr(tuning, "WORK_PER_CALL", 50_000)
     X, y = sample(600, d, noise=0.1)
     assert_kkt(Gaussian(), X, y, 100, solve_ladder(Gaussian(), X, y, [600], 100)[0])
 

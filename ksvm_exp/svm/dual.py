@@ -1,0 +1,249 @@
+"""Solve a large dual problem as a series of small ones, so that no N × N matrix is needed.
+
+The sample grows in *stages*, each a warm start for the next. A stage runs *rounds* until the KKT
+conditions hold. A round optimises a working set, and then updates the other variables' gradients.
+"""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from ksvm_exp.kernels import Kernel, Linear
+from ksvm_exp.svm import blocks, tuning
+from ksvm_exp.svm.certificate import certify
+from ksvm_exp.svm.free_set import Gram
+from ksvm_exp.svm.jit import aligned
+from ksvm_exp.svm.solution import (
+    EPSILON,
+    NOT_SEPARABLE,
+    OPTIMAL,
+    STATUS_NAMES,
+    UNCONVERGED,
+    Floats,
+    Indices,
+    Solution,
+)
+from ksvm_exp.svm.subproblem import give_head_start, run_active_set, run_smo
+from ksvm_exp.svm.variables import Variables
+from ksvm_exp.svm.working_set import History, most_urgent, rank_variables
+
+
+class Dual:
+    """The problem of variables.py on its first n variables, where n only ever grows.
+
+    Variable i belongs to the point X[i]. The optimum for n, padded with zeros, is feasible for
+    any larger n, so each `solve` starts from the last.
+    """
+
+    def __init__(
+        self,
+        kernel: Kernel,
+        X: Floats,
+        variables: Variables,
+        smo_tolerance: float = tuning.SMO_TOLERANCE,
+    ) -> None:
+        self.kernel, self.X, self.smo_tolerance = kernel, X, smo_tolerance
+        self.is_linear = type(kernel) is Linear
+        self.uses_points = self.is_linear and X.shape[1] <= tuning.LARGEST_LINEAR_D
+        self.all_variables = variables
+        self.n, self.variables = 0, variables.select(slice(0))
+        self.norms = np.empty(len(X))  # ‖φ(x)‖
+        # Every round's Gram matrix goes here. Pages that are never touched cost nothing.
+        side = 0 if self.uses_points else min(len(X), tuning.LARGEST_WORKING_SET)
+        self.memory = aligned((side, side)).ravel()
+        self.history = History()
+        self.rounding = 0.0  # the error that float64 may leave in a gradient
+        self.tolerance = tuning.TOLERANCE  # what the last round aimed at
+        self.round_status = OPTIMAL  # how the last round ended
+
+    def solve(self, n: int) -> Solution:
+        """The optimum for n, or else the best that was found."""
+        solution = self._run_stages(n)
+        if self.rounding > tuning.ACCEPTED_ROUNDING:
+            is_soft = np.isfinite(self.variables.upper - self.variables.lower).all()
+            if is_soft:
+                return self._better_with_smaller_bounds(solution)
+        return solution
+
+    def resume(self, start: Solution, n: int) -> None:
+        """Take over from a solution for the first n variables."""
+        self._grow(n)
+        self.variables.beta[start.support] = start.dual_coef
+        self.variables.gradient[:] += self._outputs(self.X[:n], start.support, start.dual_coef)
+        self.history.intercept = start.intercept
+
+    def _run_stages(self, n: int) -> Solution:
+        while True:
+            self._grow(self._next_stage(n))
+            solution = self._run_rounds()
+            if self.n == n or solution.status == "not_separable":
+                return solution
+
+    def _next_stage(self, n: int) -> int:
+        """On the way to n, the sample at most doubles, and brings a limited number of violators."""
+        size = n
+        while size > max(2 * self.n + 1, tuning.CANDIDATES):
+            size //= 2
+        # New points will violate about as often as the present ones are at their bound C.
+        beta, _, _, lower, upper = self.variables
+        at_bound = np.count_nonzero(abs(beta) == upper - lower)
+        pieces = math.ceil((size - self.n) * at_bound / max(self.n * tuning.VIOLATORS, 1))
+        return self.n + math.ceil((size - self.n) / max(pieces, 1))
+
+    def _grow(self, n: int) -> None:
+        if n <= self.n:
+            return
+        new, support = slice(self.n, n), np.flatnonzero(self.variables.beta != 0)
+        self.n, self.variables = n, self.all_variables.select(slice(n))
+        self.norms[new] = blocks.feature_norms(self.kernel, self.X[new])
+        weights = self.variables.beta[support]
+        self.variables.gradient[new] += self._outputs(self.X[new], support, weights)
+
+    def _outputs(self, X: Floats, indices: Indices, weights: Floats) -> Floats:
+        """Σⱼ weights[j] · k(x, point indices[j]) for each row x of X."""
+        if self.is_linear:
+            return X @ (weights @ self.X[indices])
+        return blocks.weighted_sums(self.kernel, X, self.X[indices], weights)
+
+    def _run_rounds(self) -> Solution:
+        """Until the KKT conditions hold, or no more can be done."""
+        beta, history = self.variables.beta, self.history
+        history.rounds, self.round_status = 0, OPTIMAL
+        while True:
+            support = np.flatnonzero(beta != 0)
+            norms = self.norms[support]
+            self.rounding = EPSILON * norms.max(initial=0.0) * float(norms @ np.abs(beta[support]))
+            certificate = certify(self.variables, self.rounding)
+            # However large the rounding errors are, new points get one round.
+            slack = (
+                self.rounding if history.rounds else min(self.rounding, tuning.LOOSEST_TOLERANCE)
+            )
+            is_solved = certificate.violation <= 2 * (self.tolerance + slack)
+            if is_solved or self.round_status != OPTIMAL:
+                break
+            if history.rounds > tuning.most_rounds(self.n):
+                self.round_status = UNCONVERGED
+                break
+            # New points can pull the estimate of b far off; the last optimum's is a better guide.
+            if history.rounds > 0:
+                history.intercept = certificate.intercept
+            self.round_status = self._round(certificate.violation)
+            history.rounds += 1
+
+        history.intercept, history.last_stage_rounds = certificate.intercept, history.rounds
+        status = NOT_SEPARABLE if self.round_status == NOT_SEPARABLE else certificate.status
+        return Solution(
+            support=support,
+            dual_coef=beta[support],
+            intercept=certificate.intercept,
+            status=STATUS_NAMES[status],
+            gap=certificate.gap,
+            margin=certificate.margin,
+            n_train_errors=certificate.n_train_errors,
+        )
+
+    def _round(self, violation: float) -> int:
+        """Optimise some variables, and update every gradient. Returns how that ended."""
+        n, before = self.n, self.variables.beta.copy()
+        urgency, size = rank_variables(self.variables, self.history)
+        n_near = max(n // tuning.POINTS_PER_NEAR_POINT, tuning.NEAR_MULTIPLE * size)
+        if not self.is_linear and n >= tuning.NEAR_MULTIPLE * n_near:
+            chosen, is_rough = most_urgent(urgency, n_near), False
+            status = self._optimise_near(chosen)
+        else:
+            chosen = most_urgent(urgency, size)
+            # Where the last stage needed a second round, so will this: the first may be rough.
+            expects_another = self.history.last_stage_rounds > 1 and size < n
+            is_rough = expects_another and violation > tuning.ROUGH_FROM_VIOLATION
+            status = self._optimise_working_set(chosen, is_rough)
+
+        moved = np.flatnonzero(self.variables.beta != before)
+        self._update_others(chosen, moved, self.variables.beta[moved] - before[moved])
+        is_stuck = status == OPTIMAL and len(moved) == 0 and not is_rough
+        return UNCONVERGED if is_stuck else status
+
+    def _update_others(self, chosen: Indices, moved: Indices, change: Floats) -> None:
+        """Bring the gradients of the variables that were not chosen up to date."""
+        X, (beta, gradient, target, _, _) = self.X[: self.n], self.variables
+        if self.uses_points:
+            gradient[:] = X @ (beta @ X) - target
+        elif len(chosen) < self.n:
+            is_other = np.ones(self.n, dtype=bool)
+            is_other[chosen] = False
+            others = np.flatnonzero(is_other)
+            gradient[others] += self._outputs(X.take(others, axis=0), moved, change)
+
+    def _optimise_working_set(self, chosen: Indices, is_rough: bool) -> int:
+        """Optimise these variables with the others held still."""
+        points, part = self.X[chosen], self.variables.select(chosen)
+        start = part.beta.copy()
+        if self.uses_points:
+            rows = points.T.copy()
+        else:
+            rows = self.memory[: len(points) ** 2].reshape(len(points), -1)
+            blocks.fill_gram(self.kernel, points, rows)
+
+        if not self.uses_points and self._smo_suffices(rows, part, is_rough):
+            status, self.tolerance = OPTIMAL, self.smo_tolerance
+        else:
+            # The rounding error that each of these variables causes, and that of all the others.
+            own = EPSILON * self.norms[chosen].max() * self.norms[chosen]
+            others = max(self.rounding - float(own @ np.abs(start)), 0.0)
+            tolerance = tuning.ROUGH_TOLERANCE if is_rough else tuning.TOLERANCE
+            tolerance += min(others, tuning.LOOSEST_TOLERANCE)
+            status = run_active_set(Gram(rows, self.uses_points), part, tolerance, own)
+            self.tolerance = tuning.TOLERANCE
+
+        self.variables.beta[chosen] = part.beta
+        if not self.uses_points:  # afresh, without the rounding errors of the single steps
+            self.variables.gradient[chosen] += (part.beta - start) @ rows
+        return status
+
+    def _smo_suffices(self, K: Floats, part: Variables, is_rough: bool) -> bool:
+        """Run SMO as far as it pays. Returns whether the active-set method can be spared."""
+        n_free = int(np.count_nonzero(part.is_free()))
+        if n_free < self.history.smo_from:
+            return give_head_start(K, part) and is_rough and self.history.rounds < 2
+        # SMO finds out quickly which variables are free, but its last digits can be slow.
+        # Each phase gets about the time that the active-set method would take over it.
+        factoring = tuning.factoring_cost(n_free)
+        pivoting = tuning.pivoting_cost(n_free, len(K))
+        if not run_smo(K, part, tuning.ROUGH_TOLERANCE, factoring + pivoting):
+            self.history.smo_from = int(n_free * tuning.SMO_RETRY_GROWTH)
+            return False
+        return is_rough or run_smo(K, part, self.smo_tolerance + self.rounding, factoring)
+
+    def _optimise_near(self, chosen: Indices) -> int:
+        """Run the rounds on the points near the margin alone. The rest then need one update."""
+        part = self.variables.select(chosen)
+        near = Dual(self.kernel, self.X[chosen], part, self.smo_tolerance)
+        near.n, near.variables, near.norms = len(chosen), part, self.norms[chosen]
+        near.history, near.memory = replace(self.history, last_stage_rounds=2), self.memory
+        near._run_rounds()
+        self.variables.beta[chosen], self.variables.gradient[chosen] = part.beta, part.gradient
+        self.history.smo_from, self.tolerance = near.history.smo_from, near.tolerance
+        return near.round_status
+
+    def _better_with_smaller_bounds(self, solution: Solution) -> Solution:
+        """If rounding drowns the answer, that for a smaller C is feasible and often far better."""
+        _, _, target, lower, upper = self.variables
+        shrink = tuning.RECOVERED_ROUNDING / self.rounding
+        variables = Variables.at_zero(target, shrink * lower, shrink * upper)
+        smaller = Dual(self.kernel, self.X[: self.n], variables, self.smo_tolerance)
+        candidate = smaller._run_stages(self.n)
+        primal, dual = self._objectives(candidate)
+        if not primal < self._objectives(solution)[0]:
+            return solution
+        gap = primal / dual - 1 if dual > 0 else np.inf
+        return replace(candidate, status="unconverged", gap=gap)
+
+    def _objectives(self, solution: Solution) -> tuple[float, float]:
+        """The primal and the dual objective."""
+        _, _, target, lower, upper = self.variables
+        support, beta = solution.support, solution.dual_coef
+        outputs = self._outputs(self.X[: self.n], support, beta)
+        slope = outputs + solution.intercept - target
+        loss = -slope @ np.where(slope > 0, lower, upper)
+        half_norm = abs(beta @ outputs[support]) / 2
+        return float(half_norm + loss), float(beta @ target[support] - half_norm)
