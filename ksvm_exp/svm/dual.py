@@ -115,10 +115,9 @@ class Dual:
             norms = self.norms[support]
             self.rounding = EPSILON * norms.max(initial=0.0) * float(norms @ np.abs(beta[support]))
             certificate = certify(self.variables, self.rounding)
-            # However large the rounding errors are, new points get one round.
-            slack = (
-                self.rounding if history.rounds else min(self.rounding, tuning.LOOSEST_TOLERANCE)
-            )
+            slack = self.rounding
+            if history.rounds == 0:  # However large the rounding errors, new points get one round.
+                slack = min(slack, tuning.LOOSEST_TOLERANCE)
             is_solved = certificate.violation <= 2 * (self.tolerance + slack)
             if is_solved or self.round_status != OPTIMAL:
                 break

@@ -1,5 +1,9 @@
 """Fast kernel sums and predictions against the kernel's own float64 Gram matrix."""
 
+import shutil
+import subprocess
+import sys
+
 import numba
 import numpy as np
 import pytest
@@ -65,3 +69,15 @@ def test_compiling_needs_no_writable_cache():
     with pytest.raises(RuntimeError, match="cannot cache"):
         numba.njit(cache=True)(namespace["double"])
     assert jit.compiled(namespace["double"])(21) == 42
+
+
+def test_a_constant_changed_in_another_file_is_compiled_anew(tmp_path):
+    shutil.copy(jit.__file__, tmp_path)
+    (tmp_path / "main.py").write_text(
+        "from constants import VALUE\nfrom jit import compiled\n"
+        "@compiled\ndef value(): return VALUE\nprint(value())\n"
+    )
+    for value in ("1", "2"):
+        (tmp_path / "constants.py").write_text(f"VALUE = {value}")
+        printed = subprocess.check_output([sys.executable, "-B", "main.py"], cwd=tmp_path)
+        assert printed.decode().strip() == value
