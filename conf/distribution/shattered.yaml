@@ -1,4 +1,4 @@
-# The origin and the d unit vectors: the worst case for a linear classifier
+# The origin and the d unit vectors: the construction behind the lower bound d/(32ε)
 shattered:
   _target_: ksvm_exp.distributions.Shattered
   noise: 0.0

@@ -1,16 +1,18 @@
 """What a reader must know before trusting a run's numbers, and the override that mends each."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
-from ksvm_exp.analysis.grid import Grid, Point, describe, telling_keys
-from ksvm_exp.analysis.measured import Measured, is_split
+from ksvm_exp.analysis.grid import Grid, Point, named_cells
+from ksvm_exp.analysis.measured import is_split
 from ksvm_exp.analysis.plain import trials_needed
+from ksvm_exp.analysis.surprises import contradictions, not_seen_far_enough, rises
 from ksvm_exp.analysis.tables import troubled_fits
 from ksvm_exp.store.reader import StoredRun
 
-_NAMED_CELLS = 3
+_UNRESOLVED = ["above_ladder", "above_table", "below_ladder", "no_lower_limit"]
+_UNRESOLVED += ["too_few_trials", "unreachable"]
 _RUN_AGAIN = "Run the study with these eps and delta, and it will add the rungs."
 
 
@@ -33,10 +35,15 @@ def cautions(run: StoredRun, grid: Grid, finished: bool, config: dict[str, Any])
             notes.append(f"No cell was built for ε={eps:g}. Run the study with that eps.")
     return [
         *notes,
+        *contradictions(grid),
+        *rises(grid),
         *_unresolved(grid, config["n"]),
         *_imprecise(grid, config["precision"]),
         *_fits(grid),
         *_limits(grid),
+        *not_seen_far_enough(grid),
+        *_cut_ladders(grid),
+        *dict.fromkeys(note for measured in grid.cells for note in measured.cell.notes),
     ]
 
 
@@ -47,18 +54,11 @@ def too_few_trials(delta: float, trials: int) -> str:
     )
 
 
-def _named(grid: Grid, cells: Sequence[Measured]) -> str:
-    unique, keys = list(dict.fromkeys(cells)), telling_keys(grid)
-    names = "; ".join(describe(grid.keys_of(cell), keys) for cell in unique[:_NAMED_CELLS])
-    rest = len(unique) - _NAMED_CELLS
-    return f"({names}; and {rest} more cells)" if rest > 0 else f"({names})"
-
-
 def _unresolved(grid: Grid, ladder: dict[str, Any]) -> Iterator[str]:
     points = list(grid.points())
-    for status in ("above_ladder", "below_ladder", "too_few_trials", "unreachable"):
+    for status in _UNRESOLVED:
         if rows := [point for point in points if point.estimate.status == status]:
-            where = _named(grid, [point.measured for point in rows])
+            where = named_cells(grid, [point.measured for point in rows])
             remedy = _remedy(status, rows, ladder)
             yield f"{len(rows)} of {len(points)} rows are {status} {where}. {remedy}"
 
@@ -66,6 +66,7 @@ def _unresolved(grid: Grid, ladder: dict[str, Any]) -> Iterator[str]:
 def _remedy(status: str, rows: list[Point], ladder: dict[str, Any]) -> str:
     point = min(rows, key=lambda point: point.delta)
     measured = point.measured
+    ladder = measured.cell.ladder or ladder
     if status == "unreachable" and measured.cell.inseparable:
         return "A large enough sample is not separable, so the hard margin fails; use a finite C."
     if status == "unreachable":
@@ -81,8 +82,14 @@ def _remedy(status: str, rows: list[Point], ladder: dict[str, Any]) -> str:
     if status == "too_few_trials":
         return too_few_trials(point.delta, evidence.count)
     ladders = [each.rungs for p in rows if (each := p.measured.evidence(p.delta))]
+    first = max(rungs[0] for rungs in ladders)
+    if status == "above_table":
+        return "N lies beyond half of the table's rows, if any N is enough. Use a larger eps."
+    if status == "no_lower_limit":
+        return "The first rung may be enough, so N has no lower limit. " + _lower(first, ladder)
     if status == "below_ladder":
-        return "N is no larger than the first rung. " + _lower(max(r[0] for r in ladders), ladder)
+        most = max(row.estimate.whole[2] for row in rows)
+        return f"Only an upper limit is known: N is at most {most:,.0f}. " + _lower(first, ladder)
     return "N lies beyond the last rung, if any N is enough. " + _higher(
         min(rungs[-1] for rungs in ladders), ladder
     )
@@ -105,34 +112,48 @@ def _higher(last: float, ladder: dict[str, Any]) -> str:
 
 def _imprecise(grid: Grid, precision: float | None) -> Iterator[str]:
     resolved = [point for point in grid.points() if point.estimate.resolved]
-    if precision and (rows := [p for p in resolved if p.estimate.imprecision > precision]):
-        worst = max(point.estimate.imprecision for point in rows)
+    targets = {point: point.measured.cell.precision or precision for point in resolved}
+    rows = [p for p, target in targets.items() if target and p.estimate.imprecision > target]
+    if rows:
+        worst = max(rows, key=lambda point: point.estimate.imprecision)
         coarse = any(point.estimate.wide_brackets for point in rows)
         remedy = "Put n.values closer together." if coarse else "Raise max_trials."
         yield (
-            f"{len(rows)} rows miss precision={precision:g}, the worst at ±{worst:.1%} "
-            f"{_named(grid, [point.measured for point in rows])}. {remedy}"
+            f"{len(rows)} rows miss precision={targets[worst]:g}, the worst at "
+            f"±{worst.estimate.imprecision:.1%} "
+            f"{named_cells(grid, [point.measured for point in rows])}. {remedy}"
         )
+
+
+def _cut_ladders(grid: Grid) -> Iterator[str]:
+    """Sizes that were asked for by name. A ladder that is cut elsewhere shows in its status."""
+    for measured in grid.cells:
+        cell = measured.cell
+        if cell.cut_at and cell.ladder and cell.ladder["values"]:
+            yield (
+                f"n.values beyond {cell.cut_at:,} are left out {named_cells(grid, [measured])}: "
+                f"a training set takes at most half of the table's {cell.population:,} rows."
+            )
 
 
 def _fits(grid: Grid) -> Iterator[str]:
     troubles = {measured: troubled_fits(measured) for measured in grid.cells}
-    total = sum(len(m.trials) + len(m.limits) + int(m.climbs["fits"].sum()) for m in grid.cells)
+    total = sum(sum(map(len, m.fits)) + int(m.climbs["fits"].sum()) for m in grid.cells)
     if cells := [measured for measured in grid.cells if troubles[measured]["failed_fits"]]:
         count = sum(troubles[measured]["failed_fits"] for measured in cells)
-        errors = [e for m in cells for rows in (m.trials, m.limits) for e in rows["error"].dropna()]
+        errors = [e for m in cells for rows in m.fits for e in rows["error"].dropna()]
         cause = (
             f"The first error: {errors[0]}" if errors else "They are not separable: use a finite C."
         )
         yield (
             f"{count:,} of {total:,} fits failed, and count as exceeding every ε "
-            f"{_named(grid, cells)}. {cause}"
+            f"{named_cells(grid, cells)}. {cause}"
         )
     if cells := [measured for measured in grid.cells if troubles[measured]["unconverged_fits"]]:
         count = sum(troubles[measured]["unconverged_fits"] for measured in cells)
         yield (
             f"{count:,} of {total:,} fits did not converge, and are scored as they stand "
-            f"{_named(grid, cells)}. Scaled inputs, a smaller C or more iterations may help."
+            f"{named_cells(grid, cells)}. Scaled inputs, a smaller C or more iterations may help."
         )
 
 
@@ -140,12 +161,12 @@ def _limits(grid: Grid) -> Iterator[str]:
     unknown = [m for m in grid.cells if m.cell.best_risk is None and m.best.source != "given"]
     if cells := [measured for measured in unknown if measured.best.source == "learner_limit"]:
         yield (
-            f"Lp(H) is unknown {_named(grid, cells)}, so the excess is measured against the "
+            f"Lp(H) is unknown {named_cells(grid, cells)}, so the excess is measured against the "
             f"learner's own risk at N={cells[0].scope.limit_n:,} (learner_limit). That hides any "
             "floor above Lp(H). If you know Lp(H), give best_risk=."
         )
     if cells := [measured for measured in unknown if measured.best.source == "bayes"]:
         yield (
-            f"Lp(H) is unknown {_named(grid, cells)} and the learner's limit could not be "
+            f"Lp(H) is unknown {named_cells(grid, cells)} and the learner's limit could not be "
             "measured, so the excess is over the Bayes risk, which may be lower."
         )

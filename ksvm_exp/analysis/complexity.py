@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from ksvm_exp.analysis.evidence import RESAMPLES, ROUNDING, Band, Evidence, Floats
+from ksvm_exp.analysis.evidence import RESAMPLES, ROUNDING, Band, Evidence, Floats, made_finite
 
 # Where the tail itself is interpolated, rungs are added until they are this close.
 _NARROW_BRACKET = 1.05
@@ -67,15 +67,22 @@ def estimate(evidence: Evidence, eps: float, delta: float, stepwise: bool) -> Es
         crossings = _cross_quantiles(rungs, quantiles, eps)
 
     low, n, high = crossings.tolist()
-    low = 1.0 if last[0] < 0 else rungs[-1] + 1 if last[0] == len(rungs) - 1 else low
+    if last[0] < 0:  # even the first rung may be enough
+        # From 2 down there is no other size to try. Above that, the limit is not known.
+        low = 1.0 if rungs[0] <= 2 else math.nan
+    elif last[0] == len(rungs) - 1:
+        low = rungs[-1] + 1
     if not evidence.supports(delta):
         return Estimate("too_few_trials", evidence.method, low=low if last[0] >= 0 else math.nan)
     if last[2] == len(rungs) - 1:
         return Estimate("above_ladder", evidence.method, low=low if last[0] >= 0 else math.nan)
     if last[1] < 0:
         return Estimate("below_ladder", evidence.method, high=high if last[2] >= 0 else rungs[0])
-    low, high = min(low, n), max(high, n)
-    return Estimate("resolved", evidence.method, n, low, high, by_tail, tuple(wide))
+    if math.isnan(low):
+        return Estimate(
+            "no_lower_limit", evidence.method, n, low, max(high, n), by_tail, tuple(wide)
+        )
+    return Estimate("resolved", evidence.method, n, min(low, n), max(high, n), by_tail, tuple(wide))
 
 
 def resampled_log_n(evidence: Evidence, eps: float, delta: float, point: Estimate) -> Floats:
@@ -107,7 +114,8 @@ def _last_failing(failing: NDArray[np.bool_]) -> NDArray[np.intp]:
 
 def _cross_quantiles(rungs: Floats, quantiles: Floats, eps: float) -> Floats:
     last = _last_failing(quantiles >= eps - ROUNDING)
-    return _interpolate(rungs, np.log(np.clip(quantiles, _ZERO_EXCESS, 1) / eps), last)
+    heights = np.log(np.maximum(made_finite(quantiles, eps), _ZERO_EXCESS) / eps)
+    return _interpolate(rungs, heights, last)
 
 
 def _cross_tails(evidence: Evidence, tails: Floats, delta: float) -> Floats:

@@ -13,6 +13,12 @@ RESAMPLES = 500
 ROUNDING = 1e-12  # a risk that ties with ε must count as reaching it
 
 
+def made_finite(excess: Floats, eps: float = 0.0) -> Floats:
+    """A failed fit's excess is infinite. Stand in one that is the largest, and that exceeds ε."""
+    ceiling = excess[np.isfinite(excess)].max(initial=1.0 if eps < 1 else 2 * eps)
+    return np.minimum(excess, ceiling)
+
+
 class Band(NamedTuple):
     low: Floats
     middle: Floats

@@ -1,6 +1,6 @@
 """A run's measured cells, with the ε and δ at which they are read."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -12,6 +12,8 @@ from ksvm_exp.store.reader import StoredRun
 from ksvm_exp.store.schema import NAME_KEYS, key_columns, key_values
 
 Record = dict[str, Any]
+
+_NAMED_CELLS = 3
 
 
 class Point(NamedTuple):
@@ -37,28 +39,50 @@ class Grid:
     delta: tuple[float, ...]
     keys: list[str]
     _key_values: dict[str, Record]
+    _asked: dict[str, tuple[Sequence[float], Sequence[float]]]  # each cell's ε and δ
 
     @classmethod
     def of(
-        cls, run: StoredRun, eps: Sequence[float], delta: Sequence[float], best_risk: float | None
+        cls,
+        run: StoredRun,
+        eps: Sequence[float],
+        delta: Sequence[float],
+        best_risk: float | None,
+        overridden: Collection[str] = (),
     ) -> "Grid":
+        """Each cell is read at the ε and δ of its own grid, unless these are `overridden`."""
         cells = run.cells
         columns = key_columns([cell.labels for cell in cells], run.manifest["swept"])
+        asked = {
+            cell.id: (
+                eps if "eps" in overridden else cell.eps or eps,
+                delta if "delta" in overridden else cell.delta or delta,
+            )
+            for cell in cells
+        }
+        every_eps, every_delta = (
+            tuple(sorted({value for values in each for value in values}, reverse=True))
+            for each in zip(*asked.values(), strict=True)
+        )
         return cls(
             [Measured(cell, run.scope(cell), run.rows, best_risk) for cell in cells],
-            tuple(eps),
-            tuple(delta),
+            every_eps,
+            every_delta,
             list(columns),
             {cell.id: key_values(cell.labels, columns) for cell in cells},
+            asked,
         )
 
     def eps_of(self, measured: Measured) -> list[float]:
-        return [eps for eps in self.eps if measured.cell.measures(eps)]
+        return [eps for eps in self._asked[measured.cell.id][0] if measured.cell.measures(eps)]
+
+    def delta_of(self, measured: Measured) -> list[float]:
+        return list(self._asked[measured.cell.id][1])
 
     def points(self) -> Iterator[Point]:
         for measured in self.cells:
             for eps in self.eps_of(measured):
-                yield from (Point(measured, eps, delta) for delta in self.delta)
+                yield from (Point(measured, eps, delta) for delta in self.delta_of(measured))
 
     def keys_of(self, *cells: Measured) -> Record:
         """The key columns of these cells; empty where they differ."""
@@ -85,3 +109,11 @@ def telling_keys(grid: Grid) -> list[str]:
     """The key columns that differ between cells, and the distribution in any case."""
     shared = grid.keys_of(*grid.cells)
     return [key for key in grid.keys if shared[key] is None or key == "distribution"]
+
+
+def named_cells(grid: Grid, cells: Sequence[Measured]) -> str:
+    """The first few of these cells, in brackets."""
+    unique, keys = list(dict.fromkeys(cells)), telling_keys(grid)
+    names = "; ".join(describe(grid.keys_of(cell), keys) for cell in unique[:_NAMED_CELLS])
+    rest = len(unique) - _NAMED_CELLS
+    return f"({names}; and {rest} more cells)" if rest > 0 else f"({names})"

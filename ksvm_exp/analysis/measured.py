@@ -1,7 +1,7 @@
 """One cell's stored rows, turned into evidence."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -41,6 +41,8 @@ class Measured:
         self.limits = limits[
             (limits["n"] == scope.limit_n) & (limits["trial"] < scope.limit_trials)
         ]
+        scouts = rows.of("scouts", cell.id)
+        self.scouts = scouts[scouts["n"].isin(scope.scout_rungs) & (scouts["trial"] < scope.scouts)]
         self.best = self._best_risk(given_risk)
         self.estimates: dict[tuple[float, float], Estimate] = {}
 
@@ -51,7 +53,19 @@ class Measured:
             len(self.trials) == scope.trials * len(scope.rungs) > 0
             and len(self.climbs) == scope.climbs * len(scope.climb_rungs)
             and len(self.limits) == scope.limit_trials
+            and len(self.scouts) == scope.scouts * len(scope.scout_rungs)
         )
+
+    @property
+    def fits(self) -> tuple[pd.DataFrame, ...]:
+        """The tables that hold one row a fit."""
+        return self.trials, self.limits, self.scouts
+
+    @property
+    def checked_to(self) -> int | None:
+        """The largest N up to which the learner was followed."""
+        sizes = [rows["n"].max() for rows in (self.trials, self.scouts, self.climbs) if len(rows)]
+        return int(max(sizes)) if sizes else None
 
     @cached_property
     def plain(self) -> PlainEvidence | None:
@@ -86,6 +100,8 @@ class Measured:
                 result = Estimate("too_few_trials", "plain")
             else:
                 result = estimate(evidence, eps, delta, self.cell.stepwise)
+                if result.status == "above_ladder" and evidence.rungs[-1] == self.cell.cut_at:
+                    result = replace(result, status="above_table")
             self.estimates[eps, delta] = result
         return self.estimates[eps, delta]
 

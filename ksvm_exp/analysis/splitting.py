@@ -7,7 +7,15 @@ import numpy as np
 import pandas as pd
 from scipy import special
 
-from ksvm_exp.analysis.evidence import OUTSIDE, RESAMPLES, ROUNDING, Band, Evidence, Floats
+from ksvm_exp.analysis.evidence import (
+    OUTSIDE,
+    RESAMPLES,
+    ROUNDING,
+    Band,
+    Evidence,
+    Floats,
+    made_finite,
+)
 
 LARGEST_SPLIT_DELTA = 1e-3
 
@@ -64,7 +72,7 @@ class SplittingEvidence(Evidence):
 
     def resampled_quantiles(self, delta: float) -> Floats:
         each = np.array([[climb.quantile(delta) for climb in climbs] for climbs in self._climbs])
-        return self.quantiles(delta).middle + self._deviations(np.minimum(each, 1))
+        return self.quantiles(delta).middle + self._deviations(made_finite(each))
 
     def _deviations(self, values: Floats) -> Floats:
         """Of the mean over resampled climbs, widened so that 1.96 of them make a t interval."""

@@ -11,15 +11,13 @@ from ksvm_exp.analysis.grid import Grid, Point, Record
 from ksvm_exp.analysis.measured import Measured
 from ksvm_exp.store.schema import TABLES
 
-_CURVE = [
-    *("n", "trials", "mean_risk", "mean_risk_se", "risk_q05", "risk_q50", "risk_q95"),
-    *("mean_train_risk", "mean_n_support", "failed", "unconverged", "best_risk", "cell"),
-]
+_CURVE = ["n", "trials", "mean_risk", "mean_risk_se", "risk_q05", "risk_q50", "risk_q95"]
+_CURVE += ["mean_train_risk", "mean_n_support", "failed", "unconverged", "best_risk", "cell"]
+_CURVE += ["predicted_risk", "prediction"]
 _TAIL = ["n", "eps", "trials", "failures", "p", "p_low", "p_high", "method", "raw_failures", "cell"]
-_COMPLEXITY = [
-    *("eps", "delta", "n_star", "n_low", "n_high", "status", "method"),
-    *("best_risk", "best_risk_source", "trials", "failed_fits", "unconverged_fits", "cell"),
-]
+_COMPLEXITY = ["eps", "delta", "n_star", "n_low", "n_high", "status", "method", "best_risk"]
+_COMPLEXITY += ["best_risk_source", "trials", "failed_fits", "unconverged_fits", "cell"]
+_COMPLEXITY += ["checked_to"]
 
 
 def trials_table(grid: Grid) -> pd.DataFrame:
@@ -36,23 +34,44 @@ def trials_table(grid: Grid) -> pd.DataFrame:
 
 
 def curve_table(grid: Grid) -> pd.DataFrame:
-    """Means and quantiles are over the fits that gave a classifier; `failed` counts the rest."""
-    parts = [grid.table([], _CURVE)] if all(m.trials.empty for m in grid.cells) else []
-    for measured in (m for m in grid.cells if not m.trials.empty):
-        rows = measured.trials
-        rungs = rows.assign(
-            failed=rows["risk"].isna(), unconverged=rows["status"] == "unconverged"
-        ).groupby("n")
-        risk = rungs["risk"]
-        columns = {
-            **{"trials": rungs.size(), "mean_risk": risk.mean(), "mean_risk_se": risk.sem()},
-            **{f"risk_q{share:02}": risk.quantile(share / 100) for share in (5, 50, 95)},
-            **{f"mean_{name}": rungs[name].mean() for name in ("train_risk", "n_support")},
-            **{name: rungs[name].sum() for name in ("failed", "unconverged")},
-            **{"best_risk": measured.best.value, "cell": measured.cell.id},
-        }
-        parts.append(pd.DataFrame(columns).reset_index().assign(**grid.keys_of(measured)))
+    """Means and quantiles are over the fits that gave a rule; `failed` counts the rest."""
+    parts = [
+        _curve(measured).assign(**grid.keys_of(measured))
+        for measured in grid.cells
+        if not measured.trials.empty
+    ]
+    if not parts:
+        return grid.table([], _CURVE)
     return pd.concat(parts, ignore_index=True)[[*grid.keys, *_CURVE]].infer_objects()
+
+
+def _curve(measured: Measured) -> pd.DataFrame:
+    rows, prediction = measured.trials, measured.cell.prediction
+    rows = rows.assign(failed=rows["risk"].isna(), unconverged=rows["status"] == "unconverged")
+    rungs = rows.groupby("n")
+    risk = rungs["risk"]
+    columns = {
+        "trials": rungs.size(),
+        "mean_risk": risk.mean(),
+        "mean_risk_se": risk.sem(),
+        "risk_q05": risk.quantile(0.05),
+        "risk_q50": risk.quantile(0.5),
+        "risk_q95": risk.quantile(0.95),
+        "mean_train_risk": rungs["train_risk"].mean(),
+        "mean_n_support": rungs["n_support"].mean(),
+        "failed": rungs["failed"].sum(),
+        "unconverged": rungs["unconverged"].sum(),
+        "best_risk": measured.best.value,
+        "cell": measured.cell.id,
+        "prediction": prediction["method"] if prediction else None,
+    }
+    curve = pd.DataFrame(columns).reset_index()
+    curve["predicted_risk"] = math.nan
+    if prediction:
+        from ksvm_exp.analysis.predicted import predicted_risks
+
+        curve["predicted_risk"] = predicted_risks(prediction, curve["n"].to_numpy())
+    return curve
 
 
 def tail_table(grid: Grid) -> pd.DataFrame:
@@ -71,17 +90,26 @@ def _tail_records(measured: Measured, eps: float) -> Iterator[Record]:
         raw = (~(plain.risks - plain.best_risk < eps - ROUNDING)).sum(axis=0)
         for i, n in enumerate(plain.rungs):
             yield {
-                **{"n": int(n), "trials": plain.count, "method": "plain"},
-                **{"failures": failures[i], "raw_failures": raw[i]},
-                **{"p": band.middle[i], "p_low": band.low[i], "p_high": band.high[i]},
+                "n": int(n),
+                "trials": plain.count,
+                "method": "plain",
+                "failures": failures[i],
+                "raw_failures": raw[i],
+                "p": band.middle[i],
+                "p_low": band.low[i],
+                "p_high": band.high[i],
             }
     if splitting := measured.splitting:
         band = splitting.tails(eps)
         for i, n in enumerate(splitting.rungs):
             yield {
-                **{"n": int(n), "trials": splitting.count, "method": "splitting"},
+                "n": int(n),
+                "trials": splitting.count,
+                "method": "splitting",
                 # Where no climb got as far as ε, there is an upper limit and no estimate.
-                **{"p": band.middle[i] or math.nan, "p_low": band.low[i], "p_high": band.high[i]},
+                "p": band.middle[i] or math.nan,
+                "p_low": band.low[i],
+                "p_high": band.high[i],
             }
 
 
@@ -97,18 +125,26 @@ def complexity_table(grid: Grid) -> pd.DataFrame:
 def _answer(point: Point) -> Record:
     measured, estimate = point.measured, point.estimate
     evidence = measured.evidence(point.delta)
+    n_star, n_low, n_high = estimate.whole
     return {
-        **{"eps": point.eps, "delta": point.delta, "cell": measured.cell.id},
-        **dict(zip(("n_star", "n_low", "n_high"), estimate.whole, strict=True)),
-        **{"status": estimate.status, "method": estimate.method},
-        **{"best_risk": measured.best.value, "best_risk_source": measured.best.source},
+        "eps": point.eps,
+        "delta": point.delta,
+        "n_star": n_star,
+        "n_low": n_low,
+        "n_high": n_high,
+        "status": estimate.status,
+        "method": estimate.method,
+        "best_risk": measured.best.value,
+        "best_risk_source": measured.best.source,
         "trials": evidence.count if evidence else 0,
+        "cell": measured.cell.id,
+        "checked_to": measured.checked_to,
     }
 
 
 def troubled_fits(measured: Measured) -> dict[str, int]:
-    """Over the cell's trials, its climbs and the fits for its learner's limit."""
-    fits, climbs = (measured.trials, measured.limits), measured.climbs
+    """Over the cell's trials, scouts and climbs, and the fits for its learner's limit."""
+    fits, climbs = measured.fits, measured.climbs
     failed = sum(rows["risk"].isna().sum() for rows in fits) + climbs["failed"].sum()
     unconverged = np.sum([(rows["status"] == "unconverged").sum() for rows in fits])
     return {

@@ -1,20 +1,27 @@
-"""What every distribution has: a sampler, a Bayes rule and label noise."""
+"""What every distribution has, and what it may know of itself."""
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from numbers import Integral, Real
-from typing import Any, TypeGuard
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
+from ksvm_exp.distributions.hypotheses import Hypotheses, Population, Scorer
+from ksvm_exp.distributions.inheritance import drop_inherited_closed_forms
 from ksvm_exp.errors import InputError
+from ksvm_exp.losses import TEST_BLOCK, ZERO_ONE, Loss
 
 Points = NDArray[np.float64]  # (n, d)
-Labels = NDArray[np.float64]  # (n,), each +1 or −1
+Labels = NDArray[np.float64]  # (n,), as the loss wants them
 Floats = NDArray[np.float64]
+
+TIE = 1e-10  # far below any step of a risk, and above its rounding
+_FIRST_BLOCK, _LARGEST_BLOCK = 64, 1024
 
 
 def signs(positive: NDArray[np.bool_]) -> Labels:
@@ -25,26 +32,76 @@ def is_number(value: Any) -> bool:
     return isinstance(value, Real) and not isinstance(value, bool) and not math.isnan(value)
 
 
+def block_sizes(n: int) -> Iterator[int]:
+    """Fixed blocks that hold at least n things, so that the first ones do not depend on n."""
+    drawn = 0
+    while drawn < n:
+        size = min(max(drawn, _FIRST_BLOCK), _LARGEST_BLOCK)
+        yield size
+        drawn += size
+
+
 class DimensionError(InputError):
     """A d that the distribution lacks. The message reads on from the distribution's name."""
 
 
+class HeldOut(NamedTuple):
+    """A block of test points."""
+
+    X: Points
+    excess: Callable[[Floats], Floats]  # of predictions at X, one row for each rule
+    # In a finite population: the largest N at which each point is still new to the learner.
+    unseen_up_to: NDArray[np.intp] | None = None
+
+
 @dataclass(frozen=True, kw_only=True)
 class Distribution(ABC):
-    """Inputs in d dimensions, labelled by a Bayes rule and flipped with probability `noise`.
+    """Inputs in d dimensions, labelled by a Bayes rule and then made noisy.
 
-    A subclass writes `sample_inputs` and `bayes_rule`. The rest is optional knowledge, which
-    buys exact risks, a known Lp(H), and bounds.
+    A subclass writes `sample_inputs` and `bayes_rule`, and sets `loss` unless it has two classes.
+    All else is optional knowledge, which buys exact risks, a known Lp(H), bounds and huge d. The
+    defaults mean "unknown", and a subclass that changes the sampler goes back to them.
+
+    Parameters
+    ----------
+    d : int
+        The dimension of x.
+    noise : float
+        The probability of a flipped label, or in regression the noise's standard deviation.
+
+    Examples
+    --------
+    >>> class Stripe(Distribution):
+    ...     def sample_inputs(self, n, rng):
+    ...         return rng.uniform(-1, 1, (n, self.d))
+    ...     def bayes_rule(self, X):
+    ...         return np.where(abs(X[:, 0]) < 0.5, 1, -1)
+    >>> X, y = Stripe(d=3, noise=0.1).sample(100, np.random.default_rng(0))
+    >>> X.shape, y.shape
+    ((100, 3), (100,))
     """
 
     d: int
     noise: float = 0.0
 
+    loss: ClassVar[Loss] = ZERO_ONE
+    risk_moves_in_steps: ClassVar[bool] = False  # as where X is a finite set of points
+    shipped: ClassVar[bool] = False  # the package's tests check it, so a study need not
+
+    def __init_subclass__(cls, shipped: bool = False, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        cls.shipped = shipped
+        drop_inherited_closed_forms(cls, Distribution)
+
     def __post_init__(self) -> None:
         if not isinstance(self.d, Integral) or self.d < 1:
             raise DimensionError(f"needs a whole d >= 1, and d={self.d}. Use d=2.")
-        if not is_number(self.noise) or not 0 <= self.noise < 0.5:
-            raise InputError(f"noise must be at least 0 and below 0.5, not {self.noise}. Try 0.1.")
+        if not is_number(self.noise):
+            raise InputError(f"noise must be a number, not {self.noise}. Try 0.1.")
+        if isinstance(self.loss, Loss):  # otherwise a study says what is wrong with it
+            self.loss.check_noise(self.noise)
+
+    # What it is
 
     @abstractmethod
     def sample_inputs(self, n: int, rng: Generator) -> Points:
@@ -52,7 +109,7 @@ class Distribution(ABC):
 
     @abstractmethod
     def bayes_rule(self, X: Points) -> Labels:
-        """The likelier label of each point: +1 or −1."""
+        """The best prediction at each point, shape (n,): the likeliest class, or E[y | x]."""
 
     def flip_probability(self, X: Points) -> Floats:
         """P[y differs from the Bayes rule | x]. Override it together with `bayes_risk`."""
@@ -60,8 +117,23 @@ class Distribution(ABC):
 
     @property
     def bayes_risk(self) -> float:
-        """The mean of `flip_probability`, which no classifier can beat."""
-        return float(self.noise)
+        """The risk of the Bayes rule, which no rule can beat."""
+        return self.loss.noise_risk(float(self.noise))
+
+    def sample(self, n: int, rng: Generator) -> tuple[Points, Labels]:
+        """n independent labelled points."""
+        X = np.ascontiguousarray(self.sample_inputs(n, rng), dtype=np.float64)
+        return X, self.loss.draw_labels(self, X, rng)
+
+    def excess_at(self, X: Points, predictions: Floats) -> Floats:
+        """The expected loss beyond the Bayes rule's, for predictions of shape (..., len(X))."""
+        return self.loss.excess(self, X, predictions)
+
+    def for_trial(self, rng: Generator) -> "Distribution":
+        """The distribution of one trial, where some of it is drawn anew for each."""
+        return self
+
+    # What it may know
 
     @property
     def radius(self) -> float:
@@ -70,56 +142,108 @@ class Distribution(ABC):
 
     @property
     def boundary_degree(self) -> int | None:
-        """The lowest degree of a polynomial whose sign is the Bayes rule, if known."""
+        """The lowest degree of a polynomial that gives the Bayes rule, if known."""
         return None
-
-    def sample(self, n: int, rng: Generator) -> tuple[Points, Labels]:
-        """n independent labelled points."""
-        X = np.ascontiguousarray(self.sample_inputs(n, rng), dtype=np.float64)
-        flipped = rng.random(n) < self.flip_probability(X)
-        return X, np.asarray(self.bayes_rule(X), dtype=np.float64) * signs(~flipped)
-
-
-class Solved(Distribution):
-    """A built-in distribution, with the further closed forms that a study can use."""
-
-    def __init_subclass__(cls) -> None:
-        # A user's subclass may change the sampler or the rule, so it inherits no facts.
-        if not _is_built_in(cls):
-            for name in ("radius", "boundary_degree"):
-                if _is_built_in(next(owner for owner in cls.__mro__ if name in vars(owner))):
-                    setattr(cls, name, vars(Distribution)[name])
-
-    @property
-    def separation(self) -> float:
-        """The margin γ by which some hyperplane separates the noiseless classes."""
-        return 0.0
-
-    @property
-    def scores_lines(self) -> bool:
-        """Whether `line_disagreement` is available."""
-        return False
 
     def line_disagreement(self, W: Floats, b: Floats) -> Floats:
         """P[sign(wᵀx + b) differs from the Bayes rule] for each row w of W; sign(0) is −1."""
         raise NotImplementedError
 
-    def best_line_disagreement(self) -> float | None:
-        """The least disagreement of any hyperplane, where none is the Bayes rule."""
-        return None
-
-    def svm_line_risk(self) -> float | None:
-        """The risk to which a soft-margin linear SVM converges, if known."""
-        return None
+    @property
+    def scores_lines(self) -> bool:
+        """Whether `line_disagreement` gives a line's risk: the noise must be the same for all x."""
+        kind = type(self)
+        return (
+            self.loss == ZERO_ONE
+            and kind.line_disagreement is not Distribution.line_disagreement
+            and kind.flip_probability is Distribution.flip_probability
+            and kind.excess_at is Distribution.excess_at
+        )
 
     def risk_from(self, disagreement: Any) -> Any:
+        """The risk of a rule for two classes that differs this often from the Bayes rule."""
         return self.noise + (1 - 2 * self.noise) * disagreement
 
+    def exact_risk(self, learner: Hypotheses) -> Scorer | None:
+        """A function that gives the risks of this learner's rules without test points."""
+        if learner.linear and self.scores_lines:
+            return lambda rules: self.risk_from(self.line_disagreement(*rules.lines()))
+        return None
 
-def _is_built_in(cls: type) -> bool:
-    return cls.__module__.startswith("ksvm_exp.distributions.")
+    def best_risk(self, learner: Hypotheses) -> tuple[float, str] | None:
+        """Lp(H), and its source: "bayes" if H comes as close as that, and otherwise "exact"."""
+        needed = self.boundary_degree
+        if learner.universal or (needed is not None and (learner.degree or 0) >= needed):
+            return float(self.bayes_risk), "bayes"
+        return None
 
+    def floor_risk(self, learner: Hypotheses) -> float | None:
+        """The risk to which this learner converges, where that is known to be above Lp(H)."""
+        return None
 
-def is_solved(distribution: Distribution) -> TypeGuard[Solved]:
-    """Whether the closed forms of `Solved` can be trusted for this distribution."""
-    return _is_built_in(type(distribution))
+    def is_inseparable(self, learner: Hypotheses) -> bool:
+        """Whether a large enough sample is sure to have no rule in H that fits it all."""
+        finite = learner.kernel is not None and learner.kernel.n_features(self.d) is not None
+        best, _ = self.best_risk(learner) or (self.bayes_risk, "")
+        # With infinitely many features any labels can be fitted, unless points repeat.
+        return (finite or self.risk_moves_in_steps) and best > 0
+
+    def proved_margin(self) -> float:
+        """The margin γ by which some hyperplane separates the noiseless classes."""
+        return 0.0
+
+    def known_facts(self) -> dict[str, Any]:
+        """What the analysis may compare its results with; see `CellInfo.facts`."""
+        return {}
+
+    def sample_profile(self, n: int, rng: Generator) -> Floats:
+        """Shape (n, k + 1): the first k coordinates of n points, and the length of the rest.
+
+        Define it if rotating the rest changes neither the law of x nor its label. A study can
+        then draw in the span of the sample, whatever d is. `bayes_rule` gets such shorter points.
+        """
+        raise NotImplementedError
+
+    def rank_for_splitting(
+        self, risks: Floats, X: Floats, y: Floats, W: Floats, b: Floats
+    ) -> Floats:
+        """Scores that order training sets (sets, n, d) as their risks do, and break the ties."""
+        return risks
+
+    def population(self, learner: Any, n: int, size: int, rng: Generator) -> Population | None:
+        """`size` training sets for subset simulation, where it has a short way to move them."""
+        return None
+
+    # What a study asks
+
+    @classmethod
+    def auto_parameters(cls, given: dict[str, Any], d: int | None, eps: float) -> dict[str, Any]:
+        """Values for the parameters that are given as "auto". Each ε then gets its own cell."""
+        return {}
+
+    def identity(self, spec: dict[str, Any]) -> dict[str, Any]:
+        """The part of its YAML entry that its rows depend on."""
+        return spec
+
+    def for_learner(self, learner: Hypotheses) -> "Distribution":
+        """Itself, unless its labels can be read both as classes and as numbers."""
+        return self
+
+    def population_size(self) -> int | None:
+        """How many rows there are to draw; None if there is no end to them."""
+        return None
+
+    def notes_for_user(self) -> list[str]:
+        """What was assumed or changed in making it."""
+        return []
+
+    def draw_training(self, n: int, rng_of: Callable[[int], Generator]) -> tuple[Points, Labels]:
+        """A trial's first n training points. `rng_of` gives the stream of each block."""
+        blocks = [self.sample(size, rng_of(block)) for block, size in enumerate(block_sizes(n))]
+        X, y = (np.concatenate(part) for part in zip(*blocks, strict=True))
+        return X[:n], y[:n]
+
+    def draw_test(self, block: int, count: int, rng: Generator) -> HeldOut:
+        """The first `count` points of one of a trial's blocks of test points."""
+        X = np.ascontiguousarray(self.sample_inputs(TEST_BLOCK, rng), dtype=np.float64)[:count]
+        return HeldOut(X, lambda predictions: self.excess_at(X, predictions))

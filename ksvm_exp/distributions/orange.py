@@ -1,12 +1,13 @@
 """The "skin of the orange" of Hastie, Tibshirani and Friedman."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 from scipy import special
 
-from ksvm_exp.distributions.base import DimensionError, Floats, Labels, Points, Solved, signs
+from ksvm_exp.distributions.base import DimensionError, Distribution, Floats, Labels, Points, signs
 from ksvm_exp.distributions.sphere import sample_sphere
 
 _INFORMATIVE = 4
@@ -16,8 +17,21 @@ _SKIN_SHARE = float(_BEYOND_SKIN[0] - _BEYOND_SKIN[1])
 
 
 @dataclass(frozen=True, kw_only=True)
-class Orange(Solved):
-    """Standard normals; in the positive class the first four have 9 ≤ ‖x‖² ≤ 16."""
+class Orange(Distribution, shipped=True):
+    """Standard normals; in the positive class the first four have 9 ≤ ‖x‖² ≤ 16.
+
+    Parameters
+    ----------
+    d : int
+        At least 4; further coordinates are noise.
+    noise : float
+        The probability of a flipped label.
+
+    Examples
+    --------
+    >>> round(Orange().bayes_risk, 3)
+    0.029
+    """
 
     d: int = 4
     boundary_degree = 4
@@ -30,6 +44,9 @@ class Orange(Solved):
     @property
     def bayes_risk(self) -> float:
         return self.risk_from(_SKIN_SHARE / 2)
+
+    def known_facts(self) -> dict[str, Any]:
+        return {"published": "orange"} if self.noise == 0 else {}
 
     def sample_inputs(self, n: int, rng: Generator) -> Points:
         X = rng.standard_normal((n, self.d))

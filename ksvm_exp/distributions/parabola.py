@@ -6,14 +6,29 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.random import Generator
 
-from ksvm_exp.distributions.base import DimensionError, Floats, Labels, Points, Solved, signs
+from ksvm_exp.distributions.base import DimensionError, Distribution, Floats, Labels, Points, signs
+from ksvm_exp.distributions.hypotheses import Hypotheses
+from ksvm_exp.kernels import Kernel, Mapped
 
 _GAUSS_NODES = (1 + np.array([-1, 1]) / math.sqrt(3)) / 2  # exact for quadratics
 
 
 @dataclass(frozen=True, kw_only=True)
-class Parabola(Solved):
-    """Uniform on [−1, 1]^d; positive where x₂ > x₁²."""
+class Parabola(Distribution, shipped=True):
+    """Uniform on [−1, 1]^d; positive where x₂ > x₁².
+
+    Parameters
+    ----------
+    d : int
+        At least 2.
+    noise : float
+        The probability of a flipped label.
+
+    Examples
+    --------
+    >>> Parabola(d=2).bayes_rule(np.array([[0.0, 0.5], [1.0, 0.5]]))
+    array([ 1., -1.])
+    """
 
     boundary_degree = 2
 
@@ -55,12 +70,34 @@ class Parabola(Solved):
             area += (between * widths).sum(axis=1) / 2
         return np.where(w2[:, 0] > 0, area / 4, 1 - area / 4)
 
+    def best_risk(self, learner: Hypotheses) -> tuple[float, str] | None:
+        if _straightens_parabola(learner.kernel):
+            return float(self.bayes_risk), "bayes"
+        if learner.degree == 1:
+            return self.risk_from(self.best_line_disagreement()), "exact"
+        return super().best_risk(learner)
+
+    def floor_risk(self, learner: Hypotheses) -> float | None:
+        is_soft_line = learner.is_svm and learner.degree == 1 and not learner.hard_margin
+        return self.svm_line_risk() if is_soft_line else None
+
     def best_line_disagreement(self) -> float:
         # The line x₂ = ¼. Further coordinates only mix lines, so they cannot help.
         return 1 / 8
 
     def svm_line_risk(self) -> float | None:
+        """The risk to which a soft-margin linear SVM converges, if known."""
         if self.noise > 0:
             return None
         height = 0.312538  # the line x₂ = height minimises the expected hinge loss
         return (4 * height**1.5 / 3 + 1 / 3 - height) / 2
+
+
+def _straightens_parabola(kernel: Kernel | None) -> bool:
+    """The lecture's first example: after (x₁², x₂), the parabola is a line."""
+    if not isinstance(kernel, Mapped) or not kernel.known_valid:
+        return False
+    from ksvm_exp.kernels import SquareFirst  # it needs scikit-learn, which is slow to import
+
+    spans_lines = bool(kernel.kernel.polynomial_degree or kernel.kernel.universal)
+    return spans_lines and isinstance(kernel.feature_map, SquareFirst)

@@ -9,11 +9,12 @@ import numpy as np
 from numpy.random import Generator
 from scipy import special
 
-from ksvm_exp.distributions.base import Labels, Points, Solved, signs
+from ksvm_exp.distributions.base import Distribution, Floats, Labels, Points, signs
+from ksvm_exp.distributions.hypotheses import Hypotheses
 from ksvm_exp.distributions.sphere import sample_sphere
 
 
-class _Concentric(Solved):
+class _Concentric(Distribution):
     """A uniform direction; positive inside the median radius."""
 
     radius = 1.0
@@ -27,6 +28,14 @@ class _Concentric(Solved):
 
     def bayes_rule(self, X: Points) -> Labels:
         return signs(np.einsum("ij,ij->i", X, X) <= self._radius_quantile(0.5) ** 2)
+
+    def sample_profile(self, n: int, rng: Generator) -> Floats:
+        return self._radius_quantile(rng.random((n, 1)))
+
+    def best_risk(self, learner: Hypotheses) -> tuple[float, str] | None:
+        if learner.degree == 1:
+            return self.risk_from(self.best_line_disagreement()), "exact"
+        return super().best_risk(learner)
 
     def best_line_disagreement(self) -> float:
         return _best_cut(self)
@@ -54,16 +63,42 @@ def _best_cut(distribution: _Concentric) -> float:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Radial(_Concentric):
-    """Uniform direction, radius uniform on [0, 1]; positive where ‖x‖ ≤ ½."""
+class Radial(_Concentric, shipped=True):
+    """Uniform direction, radius uniform on [0, 1]; positive where ‖x‖ ≤ ½.
+
+    Parameters
+    ----------
+    d : int
+        The dimension.
+    noise : float
+        The probability of a flipped label.
+
+    Examples
+    --------
+    >>> Radial(d=2).bayes_rule(np.array([[0.3, 0.3], [0.6, 0.0]]))
+    array([ 1., -1.])
+    """
 
     def _radius_quantile(self, share: Any) -> Any:
         return share
 
 
 @dataclass(frozen=True, kw_only=True)
-class Ball(_Concentric):
-    """Uniform in the unit ball; positive where ‖x‖ ≤ 2^(−1/d), which is half of it."""
+class Ball(_Concentric, shipped=True):
+    """Uniform in the unit ball; positive where ‖x‖ ≤ 2^(−1/d), which is half of it.
+
+    Parameters
+    ----------
+    d : int
+        The dimension.
+    noise : float
+        The probability of a flipped label.
+
+    Examples
+    --------
+    >>> Ball(d=2).bayes_rule(np.array([[0.6, 0.0], [0.8, 0.0]]))
+    array([ 1., -1.])
+    """
 
     def _radius_quantile(self, share: Any) -> Any:
         return share ** (1 / self.d)

@@ -1,29 +1,46 @@
-"""The worst case behind the lower bound of Ehrenfeucht, Haussler, Kearns and Valiant."""
+"""The distribution behind the lower bound of Ehrenfeucht, Haussler, Kearns and Valiant."""
 
+import copy
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from ksvm_exp.distributions.base import Floats, Labels, Points, Solved, is_number, signs
+from ksvm_exp.distributions.base import TIE, Distribution, Floats, Labels, Points, is_number, signs
+from ksvm_exp.distributions.hypotheses import Hypotheses, Scorer
 from ksvm_exp.errors import InputError
 
 
 @dataclass(frozen=True, kw_only=True)
-class Shattered(Solved):
+class Shattered(Distribution, shipped=True):
     """The origin, and each unit vector with probability mass/d; positive where x ≠ 0.
 
-    With labels="random", a fair coin labels each of the d+1 points anew in every trial.
+    Parameters
+    ----------
+    d : int
+        The dimension.
+    noise : float
+        The probability of a flipped label.
+    mass : float
+        The probability of all the unit vectors together.
+    labels : str
+        "fixed", or "random": a fair coin labels each of the d + 1 points anew in every trial.
+
+    Examples
+    --------
+    >>> Shattered(d=4, mass=0.4).atom_masses
+    array([0.6, 0.1, 0.1, 0.1, 0.1])
     """
 
     mass: float = 0.4
     labels: str = "fixed"
     radius = 1.0
     boundary_degree = 1
-    scores_lines = True
+    risk_moves_in_steps = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -31,6 +48,20 @@ class Shattered(Solved):
             raise InputError(f"mass must be above 0 and at most 1, or auto, not {self.mass}.")
         if self.labels not in ("fixed", "random"):
             raise InputError(f"labels must be fixed or random, not {self.labels}.")
+
+    @classmethod
+    def auto_parameters(cls, given: dict[str, Any], d: int | None, eps: float) -> dict[str, Any]:
+        if given.get("mass") != "auto":
+            return {}
+        if eps > 1 / 8:
+            raise InputError(f"mass=auto is 8ε, so eps must be at most 0.125, not {eps}.")
+        return {"mass": round(8 * eps, 12)}
+
+    def known_facts(self) -> dict[str, Any]:
+        return {"lower_bound_mass": self.mass}
+
+    def proved_margin(self) -> float:
+        return self.separation
 
     @property
     def separation(self) -> float:
@@ -48,8 +79,9 @@ class Shattered(Solved):
     def for_trial(self, rng: Generator) -> "Shattered":
         if self.labels == "fixed":
             return self
-        coins = tuple(signs(rng.random(self.d + 1) < 0.5))
-        return _Relabelled(d=self.d, noise=self.noise, mass=self.mass, coins=coins)
+        relabelled = copy.copy(self)
+        vars(relabelled)["atom_labels"] = signs(rng.random(self.d + 1) < 0.5)
+        return relabelled
 
     def atom_points(self, atoms: NDArray[np.intp]) -> Points:
         X = np.zeros((len(atoms), self.d))
@@ -74,11 +106,23 @@ class Shattered(Solved):
     def line_disagreement(self, W: Floats, b: Floats) -> Floats:
         return self.atom_disagreement(np.column_stack([b, W + b[:, None]]) > 0)
 
+    def exact_risk(self, learner: Hypotheses) -> Scorer | None:
+        """Any rule is known by its predictions on the atoms."""
+        if learner.linear:
+            return super().exact_risk(learner)
+        return lambda rules: self.risk_from(
+            self.atom_disagreement(rules.predict(self.atom_points(np.arange(self.d + 1))) > 0)
+        )
 
-@dataclass(frozen=True, kw_only=True)
-class _Relabelled(Shattered):
-    coins: tuple[float, ...]
+    def rank_for_splitting(
+        self, risks: Floats, X: Floats, y: Floats, W: Floats, b: Floats
+    ) -> Floats:
+        """The risk moves in steps, each too rare to take at once.
 
-    @cached_property
-    def atom_labels(self) -> Labels:
-        return np.array(self.coins)
+        Within a step, a set ranks the higher, the nearer its atoms are to going unseen.
+        """
+        sets, atoms = len(X), self.d + 1
+        seen = self.atoms_of(X) + atoms * np.arange(sets)[:, None]
+        counts = np.bincount(seen.ravel(), minlength=atoms * sets).reshape(sets, atoms)
+        scarcity = (1 / np.maximum(counts, 1) ** 2).mean(axis=1)
+        return np.round(risks, 9) + TIE * scarcity

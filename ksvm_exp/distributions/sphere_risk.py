@@ -17,9 +17,11 @@ _WEIGHTS = _ROOT_WEIGHTS * np.cos(_ROOTS * np.pi / 2) * np.pi / 4
 _NEGLIGIBLE_LOG_DENSITY = -32.0
 
 
-def sphere_disagreement(W: Floats, b: Floats, margin: float) -> Floats:
-    """P[sign(wᵀx + b) ≠ sign(x₁)] for x uniform on the sphere given |x₁| ≥ margin."""
-    d = W.shape[1]
+def sphere_disagreement(W: Floats, b: Floats, d: int, margin: float) -> Floats:
+    """P[sign(wᵀx + b) ≠ sign(x₁)] for x uniform on the sphere given |x₁| ≥ margin.
+
+    W may have fewer than d columns, where the others are zero.
+    """
     along = W[:, 0]
     if d == 1:
         return ((along + b <= 0) * 1.0 + (b - along > 0)) / 2

@@ -7,20 +7,33 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from ksvm_exp.distributions.base import DimensionError, Floats, Labels, Points, Solved, signs
+from ksvm_exp.distributions.base import DimensionError, Distribution, Floats, Labels, Points, signs
+from ksvm_exp.distributions.hypotheses import Hypotheses, Scorer
 
 _SCAN = np.linspace(-1, 1, 4097)
 _BISECTIONS = 32
 
 
 @dataclass(frozen=True, kw_only=True)
-class Threshold(Solved):
-    """Uniform on [−1, 1]; positive where x > 0."""
+class Threshold(Distribution, shipped=True):
+    """Uniform on [−1, 1]; positive where x > 0.
+
+    Parameters
+    ----------
+    d : int
+        Always 1.
+    noise : float
+        The probability of a flipped label.
+
+    Examples
+    --------
+    >>> Threshold().line_disagreement(np.array([[1.0]]), np.array([-0.2]))
+    array([0.1])
+    """
 
     d: int = 1
     radius = 1.0
     boundary_degree = 1
-    scores_lines = True
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -38,6 +51,13 @@ class Threshold(Solved):
         with np.errstate(all="ignore"):
             between = np.minimum(np.abs(b / slope), 1) / 2
         return np.where(slope > 0, between, np.where(slope < 0, 1 - between, 0.5))
+
+    def exact_risk(self, learner: Hypotheses) -> Scorer | None:
+        if learner.is_svm and not learner.linear:
+            return lambda rules: self.risk_from(
+                self.curve_disagreement(lambda X: rules.predict(X) > 0)
+            )
+        return super().exact_risk(learner)
 
     def curve_disagreement(self, predict: Callable[[Points], NDArray[np.bool_]]) -> Floats:
         """The same for smooth rules, one per row of `predict`: find where each changes sign."""

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -21,6 +21,18 @@ class TunedSVC(ClassifierMixin, BaseEstimator):
 
     C is one of `Cs`, and σ is one of `widths` times the root-mean-square distance of the rows
     from their mean. Ties go to the smoother model. After `fit`, see `C_` and `sigma_`.
+
+    Parameters
+    ----------
+    Cs, widths : sequences of positive numbers
+    folds : int
+        Of the cross-validation; fewer are used where a class is too small.
+
+    Examples
+    --------
+    >>> X, y = [[0.0], [0.1], [0.2], [1.0], [1.1], [1.2]], [0, 0, 0, 1, 1, 1]
+    >>> TunedSVC().fit(X, y).predict([[0.05], [1.3]])
+    array([0, 1])
     """
 
     def __init__(
@@ -33,6 +45,9 @@ class TunedSVC(ClassifierMixin, BaseEstimator):
         self.Cs = Cs
         self.widths = widths
         self.folds = folds
+
+    # Empty, but it tells a config that the parameters can be checked before any fit.
+    _parameter_constraints: ClassVar[dict[str, Any]] = {}
 
     def _validate_params(self) -> None:
         for name, grid in (("Cs", self.Cs), ("widths", self.widths)):

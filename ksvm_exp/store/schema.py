@@ -1,7 +1,7 @@
 """What a run directory records of its cells and rows. A change here needs a new FORMAT_VERSION."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import pyarrow as pa
@@ -35,11 +35,16 @@ _CLIMB_COLUMNS = pa.schema(
         "failed": pa.int64(),
     }
 )
-# limits/ holds the few very large fits that stand in for an unknown Lp(H).
-TABLES = {"trials": _FIT_COLUMNS, "limits": _FIT_COLUMNS, "climbs": _CLIMB_COLUMNS}
+TABLES = {
+    "trials": _FIT_COLUMNS,
+    "limits": _FIT_COLUMNS,  # the few very large fits that stand in for an unknown Lp(H)
+    "scouts": _FIT_COLUMNS,  # the few trials that look for a rise beyond the ladder's top
+    "climbs": _CLIMB_COLUMNS,
+}
 ROW_IDENTITY = {
     "trials": ["trial", "n"],
     "limits": ["trial", "n"],
+    "scouts": ["trial", "n"],
     "climbs": ["n", "depth", "climb"],
 }
 
@@ -50,11 +55,10 @@ class CellInfo:
 
     id: str
     labels: dict[str, Any]  # NAME_KEYS, and every parameter by its dotted key
-    family: str  # shared by cells that differ only in d, or in a mass that follows ε
+    family: str  # shared by cells that differ only in d, or in what follows d or ε
     sample: str  # shared by cells that train on the same samples
     only_eps: float | None  # the ε that this cell was built for, if any
     code: str  # a digest of the user's source files that it runs
-    built_in: str | None  # the distribution's class, if it is one of ours
     bayes_risk: float
     best_risk: float | None  # Lp(H); None where the learner's limit must stand in
     best_risk_source: str
@@ -69,6 +73,29 @@ class CellInfo:
     svm: bool
     hard_margin: bool
     formula: str | None
+    built_in: str | None = None
+    loss: str = "zero_one"  # for losses.loss_named
+    # The keys whose values follow d or ε, or are searched, each with the text that was typed.
+    derived: dict[str, str] = field(default_factory=dict)
+    # What the distribution declares:
+    #   mean_risk_law: c, where a hard-margin line's mean risk tends to c·d/N
+    #   lower_bound_mass: its mass, where it is the construction behind the lower bounds
+    #   margin_parameter: the name of the parameter that sets its margin
+    #   published: the name of a published table of its risks
+    facts: dict[str, Any] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)  # what was assumed or changed in a user's data
+    n_features: float | None = None  # of the learner, where finite and known
+    looks_to: int = 0  # how far beyond the ladder's top a rise of the risk is looked for
+    population: int | None = None  # the rows of a table
+    cut_at: int | None = None  # the last rung, where a table has too few rows for more
+    in_span: bool = False  # its points are drawn in the span of the sample
+    prediction: dict[str, Any] | None = None  # for analysis/predicted.py
+    search: list[str] | None = None  # for a search's winner, the keys that were searched
+    # What its own grid asked for; None where that is the run's.
+    eps: list[float] | None = None
+    delta: list[float] | None = None
+    precision: float | None = None
+    ladder: dict[str, Any] | None = None  # min, max, ratio and values
 
     @property
     def separates(self) -> bool:
@@ -97,6 +124,9 @@ class Scope:
     depth: float = 1.0
     limit_n: int = 0
     limit_trials: int = 0
+    scout_ladder: tuple[int, ...] = ()  # the rungs above the ladder's top
+    scout_added: tuple[int, ...] = ()  # sizes off the ladder at which the risk may peak
+    scouts: int = 0
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Scope":
@@ -106,6 +136,10 @@ class Scope:
     @property
     def rungs(self) -> list[int]:
         return sorted(self.ladder + self.added)
+
+    @property
+    def scout_rungs(self) -> list[int]:
+        return sorted(self.scout_ladder + self.scout_added)
 
 
 def key_columns(labels: Sequence[dict[str, Any]], swept: Iterable[str] = ()) -> dict[str, Any]:

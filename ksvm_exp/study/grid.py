@@ -12,13 +12,12 @@ from ksvm_exp.config.build import build_distribution, build_kernel, build_learne
 from ksvm_exp.config.overrides import GROUPS
 from ksvm_exp.config.user_code import locate
 from ksvm_exp.distributions import Distribution, Shattered
-from ksvm_exp.distributions.base import is_solved
 from ksvm_exp.errors import InputError
 from ksvm_exp.learners import SVM
 from ksvm_exp.learners.base import Learner
 from ksvm_exp.study import memory
 from ksvm_exp.study.cells import Cell, digest, make_cell
-from ksvm_exp.study.probes import behaviour, probe_distribution, probe_kernel
+from ksvm_exp.study.probes import probed
 from ksvm_exp.study.settings import Settings
 from ksvm_exp.study.values import check_settings
 
@@ -52,7 +51,7 @@ def make_study(config: dict[str, Any]) -> Study:
         for key in axes.swept_keys(group, name, spec)
     ]
     return Study(
-        settings, [_probed(cell) for cell in cells.values()], swept, _directory(config, settings)
+        settings, [probed(cell) for cell in cells.values()], swept, _directory(config, settings)
     )
 
 
@@ -98,21 +97,3 @@ def _with_mass_for(key: str, choice: Choice, eps: float) -> Choice:
     mass = round(8 * eps, 12)
     parameters = {**choice.parameters, f"{key}.mass": mass}
     return replace(choice, spec={**choice.spec, "mass": mass}, parameters=parameters)
-
-
-def _probed(cell: Cell) -> Cell:
-    """Try the cell out. Where it runs a user's code, what that does joins its identity."""
-    labels, distribution, learner = (
-        cell.info.labels,
-        cell.problem.distribution,
-        cell.problem.learner,
-    )
-    kernel = learner.kernel if isinstance(learner, SVM) else None
-    if not is_solved(distribution):
-        probe_distribution(f"distribution={labels['distribution']}", distribution)
-    if kernel is not None:
-        probe_kernel(f"kernel={labels['kernel']}", kernel, distribution)
-    if not cell.info.code:
-        return cell
-    code = digest(cell.info.code, behaviour(distribution, kernel))
-    return replace(cell, info=replace(cell.info, id=digest(cell.info.id, code), code=code))

@@ -9,12 +9,12 @@ from ksvm_exp.analysis.evidence import RESAMPLES
 from ksvm_exp.analysis.measured import is_split
 from ksvm_exp.errors import InputError
 from ksvm_exp.kernels import Mapped
-from ksvm_exp.learners import SVM
+from ksvm_exp.losses import TEST_BLOCK
 from ksvm_exp.study.cells import Cell
-from ksvm_exp.study.schedule import LIMIT_FACTOR
+from ksvm_exp.study.schedule import limit_fits
 from ksvm_exp.study.settings import Settings
-from ksvm_exp.trial.problem import TEST_BLOCK
-from ksvm_exp.trial.splitting import POPULATION
+from ksvm_exp.trial.span import span_size
+from ksvm_exp.trial.splitting import POPULATION, has_shortcut
 from ksvm_exp.workers import worker_count
 
 MOST_CELLS = 10_000
@@ -45,21 +45,20 @@ def table_memory(cells: int, settings: Settings) -> float:
     return _PROCESS_BYTES + cells * float(rows + answers * _ANSWER_BYTES)
 
 
-def worker_memory(cell: Cell, settings: Settings, top: int) -> float:
+def worker_memory(cell: Cell, top: int) -> float:
     """One worker's peak on a ladder that reaches `top`."""
-    d, learner = cell.problem.distribution.d, cell.problem.learner
-    n = top
-    if cell.info.best_risk is None and settings.best_risk is None:
-        n = LIMIT_FACTOR * settings.ladder.top
-    width = float(d)
-    if isinstance(learner, SVM) and isinstance(learner.kernel, Mapped):
+    info, settings, learner = cell.info, cell.settings, cell.problem.learner
+    d, top = cell.problem.distribution.d, min(top, info.cut_at or top)
+    n = max(top, limit_fits(info, settings)[0])
+    width = float(min(d, span_size(n)) if info.in_span else d)
+    if isinstance(learner.kernel, Mapped):
         width += min(learner.kernel.n_features(d) or 0, 10**30)
     # A sample is drawn in blocks, joined, and copied once by the solver.
-    size = 3 * 8 * width * (max(n, 64) + (0 if cell.info.exact else TEST_BLOCK))
-    size += n * _SOLVER_BYTES_PER_POINT
-    if cell.info.stepwise or (cell.info.linear and not cell.info.svm):
+    size = 3 * 8 * width * (max(n, 64) + (0 if info.exact else TEST_BLOCK))
+    size += n * _SOLVER_BYTES_PER_POINT + learner.extra_memory(n)
+    if info.stepwise or (info.linear and not learner.takes_kernel):
         size += 2 * 8 * float(d) ** 2  # rules are evaluated on every unit vector
-    if any(is_split(cell.info, delta) for delta in settings.delta):
+    if is_split(info, min(settings.delta)) and not has_shortcut(cell.problem):
         size += 3 * 8 * POPULATION * top * (d + 1.0)
     return _PROCESS_BYTES + size
 
@@ -82,19 +81,20 @@ def check_memory(cells: Sequence[Cell], settings: Settings) -> None:
     for cell in cells:
         if cell.problem.test_size and cell.problem.test_size.least > MOST_TEST_POINTS:
             raise InputError(
-                f"eps={min(settings.eps)} would need over {MOST_TEST_POINTS:,} test points a "
+                f"eps={min(cell.settings.eps)} would need over {MOST_TEST_POINTS:,} test points a "
                 "trial. Use a larger eps, or a cell whose risk is exact."
             )
-    top = settings.ladder.top
-    largest = max(cells, key=lambda cell: worker_memory(cell, settings, top))
+    largest = max(cells, key=lambda cell: worker_memory(cell, cell.settings.ladder.top))
+    ladder = largest.settings.ladder
     # A cluster's workers are taken to be no smaller than this machine.
     workers = 1 if settings.cluster else worker_count(settings.n_jobs)
-    each = worker_memory(largest, settings, top)
+    each = worker_memory(largest, ladder.top)
     needed, available = workers * each + table_memory(len(cells), settings), machine_memory()
     if needed > available:
-        size_key = "n.values" if settings.ladder.values else "n.max"
+        size_key = "n.values" if ladder.values else "n.max"
         raise InputError(
-            f"this study is too large: with N up to {top:,} at d={largest.info.labels['d']:,}, "
-            f"{workers} worker(s) need about {gigabytes(needed)} of memory, and this machine has "
-            f"{gigabytes(available)}. Lower {size_key}, d or n_jobs."
+            f"this study is too large: with N up to {ladder.top:,} at "
+            f"d={largest.info.labels['d']:,}, {workers} worker(s) need about {gigabytes(needed)} "
+            f"of memory, and this machine has {gigabytes(available)}. "
+            f"Lower {size_key}, d or n_jobs."
         )

@@ -1,31 +1,82 @@
-"""Try a user's distribution or kernel on a few points before any trial depends on it."""
+"""Try a user's distribution or kernel on some points before any trial depends on it."""
+
+from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
 from ksvm_exp.distributions import Distribution
-from ksvm_exp.errors import InputError
+from ksvm_exp.distributions.base import Labels, Points
+from ksvm_exp.errors import InputError, cause_of, raise_if_fatal
 from ksvm_exp.kernels import Kernel, check_mercer
 from ksvm_exp.kernels.mercer.finite import VIOLATED
+from ksvm_exp.losses import ZERO_ONE
+from ksvm_exp.study import agreement
+from ksvm_exp.study.cells import Cell, digest
+from ksvm_exp.trial.span import Span, span_size
 
 _POINTS = 151  # unlike any usual d, so that a transposed sample shows
+_MOST_NUMBERS = 10**7
+
+Check = Callable[[Distribution], str | None]  # gives the fault, if there is one
+
+_passed: set[str] = set()  # sampling takes a moment, and many cells share a distribution
 
 
-def probe_distribution(key: str, distribution: Distribution) -> None:
+def probed(cell: Cell) -> Cell:
+    """Try the cell out. Where it runs a user's code, what that does joins its identity."""
+    info, distribution, kernel = cell.info, cell.problem.distribution, cell.problem.learner.kernel
+    name = f"distribution={info.labels['distribution']}"
+    if not distribution.shipped:
+        _refuse(name, distribution, _basic_fault)
+    if kernel is not None:
+        X, _ = _sample(cell, 2 if kernel.known_valid else _POINTS)
+        _probe_kernel(f"kernel={info.labels['kernel']}", kernel, X, distribution.d)
+    if info.code:
+        code = digest(info.code, _behaviour(cell))
+        info = replace(info, id=digest(info.id, code), code=code)
+    checks = _agreement_checks(distribution, info.exact, info.in_span)
+    for check in [] if distribution.shipped else checks:
+        checked = digest(check.__name__, repr(distribution), info.sample, info.code)
+        if checked not in _passed:
+            _refuse(name, distribution, check)
+            _passed.add(checked)
+    return replace(cell, info=info)
+
+
+def _agreement_checks(distribution: Distribution, exact: bool, in_span: bool) -> list[Check]:
+    checks: list[Check] = []
+    if any(_overrides(distribution, name) for name in ("sample", "bayes_risk", "excess_at")):
+        checks.append(agreement.labels_fault)
+    if exact and distribution.scores_lines:
+        checks.append(agreement.lines_fault)
+    if in_span:
+        checks.append(agreement.profile_fault)
+    return checks
+
+
+def _overrides(distribution: Distribution, name: str) -> bool:
+    return getattr(type(distribution), name) is not getattr(Distribution, name)
+
+
+def _refuse(name: str, distribution: Distribution, check: Check) -> None:
     try:
-        fault = _distribution_fault(distribution)
+        fault = check(distribution)
     except Exception as error:  # the user's code
-        fault = f"{type(error).__name__}: {error}"
+        raise_if_fatal(error)
+        fault = cause_of(error)
     if fault:
-        raise InputError(f"{key} at d={distribution.d}: {fault}")
+        raise InputError(f"{name} at d={distribution.d}: {fault}")
 
 
-def _distribution_fault(distribution: Distribution) -> str | None:
+def _basic_fault(distribution: Distribution) -> str | None:
+    n, loss = min(_POINTS, max(_MOST_NUMBERS // distribution.d, 3)), distribution.loss
     X, again = (
-        np.asarray(distribution.sample_inputs(_POINTS, np.random.default_rng(0)), dtype=np.float64)
+        np.asarray(distribution.sample_inputs(n, np.random.default_rng(0)), dtype=np.float64)
         for _ in range(2)
     )
-    if X.shape != (_POINTS, distribution.d):
-        return f"sample_inputs(n, rng) must give shape (n, d); for n={_POINTS} it gave {X.shape}."
+    if X.shape != (n, distribution.d):
+        return f"sample_inputs(n, rng) must give shape (n, d); for n={n} it gave {X.shape}."
     if not np.isfinite(X).all():
         return "sample_inputs gave NaN or infinite coordinates."
     if not np.array_equal(X, again):
@@ -33,34 +84,61 @@ def _distribution_fault(distribution: Distribution) -> str | None:
     if np.linalg.norm(X, axis=1).max() > distribution.radius * (1 + 1e-9):
         return f"sample_inputs gave a point beyond the radius, {distribution.radius}."
     labels = np.asarray(distribution.bayes_rule(X))
-    if labels.shape != (_POINTS,) or not np.isin(labels, (-1, 1)).all() or labels.dtype == bool:
-        return "bayes_rule(X) must give +1 or −1 for each row, as np.where(inside, 1, -1) does."
-    flips = np.asarray(distribution.flip_probability(X))
-    if flips.shape != (_POINTS,) or not ((flips >= 0) & (flips <= 0.5)).all():
-        return "flip_probability(X) must give a number from 0 to 0.5 for each row."
-    kind = type(distribution)
-    own_flips = kind.flip_probability is not Distribution.flip_probability
-    if own_flips != (kind.bayes_risk is not Distribution.bayes_risk):
-        return "define flip_probability and bayes_risk, its mean, together or not at all."
+    if labels.shape != (n,) or labels.dtype.kind not in "iuf" or not loss.accepts(labels):
+        advice = (
+            ", as np.where(inside, 1, -1) does. For other labels, give the class "
+            "`loss = Multiclass(k)` or `loss = Squared()` from ksvm_exp.losses"
+        )
+        advice = advice if loss == ZERO_ONE else ""
+        return f"bayes_rule(X) must give {loss.valid_labels} for each row{advice}."
+    if not np.array_equal(labels, distribution.bayes_rule(X)):
+        return "bayes_rule(X) must not be random. Give noisy labels by noise or flip_probability."
+    return _noise_fault(distribution, X)
+
+
+def _noise_fault(distribution: Distribution, X: Points) -> str | None:
+    own_flips, classes = _overrides(distribution, "flip_probability"), distribution.loss.labels
+    if own_flips and not classes:
+        return "flip_probability has no meaning in regression. Give its noise by `noise`."
+    if own_flips:
+        flips, most = np.asarray(distribution.flip_probability(X)), 1 - 1 / len(classes)
+        if flips.shape != (len(X),) or not ((flips >= 0) & (flips <= most)).all():
+            return f"flip_probability(X) must give a number from 0 to {most:.3g} for each row."
+        if not _overrides(distribution, "bayes_risk"):
+            return "define flip_probability and bayes_risk, its mean, together or not at all."
+    if _overrides(distribution, "sample"):
+        first, second = (distribution.sample(len(X), np.random.default_rng(0)) for _ in range(2))
+        if not all(map(np.array_equal, first, second)):
+            return "sample must draw from its `rng` argument alone, or no run could be repeated."
+        if np.shape(first[1]) != (len(X),) or not distribution.loss.accepts(np.asarray(first[1])):
+            return f"sample must give {distribution.loss.valid_labels} as each row's label."
     return None
 
 
-def probe_kernel(key: str, kernel: Kernel, distribution: Distribution) -> None:
+def _probe_kernel(name: str, kernel: Kernel, X: Points, d: int) -> None:
     """Any kernel must accept this d, and one that is not valid by construction is checked."""
-    count = 2 if kernel.known_valid else _POINTS
-    X = distribution.sample_inputs(count, np.random.default_rng(0))
     try:
         kernel(X[:-1], X)
         report = None if kernel.known_valid else check_mercer(kernel, X)
     except Exception as error:  # the user's code
-        raise InputError(f"{key} at d={distribution.d}: {error}") from None
+        raise_if_fatal(error)
+        raise InputError(f"{name} at d={d}: {error}") from None
     if report is not None and report.status == VIOLATED:
-        raise InputError(f"{key} fails the Mercer check at d={distribution.d}.\n{report}")
+        raise InputError(f"{name} fails the Mercer check at d={d}.\n{report}")
 
 
-def behaviour(distribution: Distribution, kernel: Kernel | None) -> list[str]:
-    """A trace of what they compute, which also shows a change in a data file that they read."""
-    X, y = distribution.sample(_POINTS, np.random.default_rng(0))
-    parts = [X, y, np.array(distribution.bayes_risk), *([kernel.gram(X, X)] if kernel else [])]
+def _sample(cell: Cell, n: int) -> tuple[Points, Labels]:
+    distribution = cell.problem.distribution
+    if cell.info.in_span:
+        return Span(distribution, span_size(n)).draw_training(n, np.random.default_rng)
+    return distribution.sample(n, np.random.default_rng(0))
+
+
+def _behaviour(cell: Cell) -> list[str]:
+    """A trace of what the cell computes, which also shows a change in a data file that it reads."""
+    X, y = (np.asarray(part) for part in _sample(cell, _POINTS))
+    parts = [X, y, np.array(cell.problem.distribution.bayes_risk)]
+    if kernel := cell.problem.learner.kernel:
+        parts.append(kernel.gram(X, X))
     # Few digits, so that another processor's rounding is not taken for a change.
     return [f"{np.dot(np.ravel(part), np.cos(np.arange(part.size))):.6g}" for part in parts]

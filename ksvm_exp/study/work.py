@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -47,7 +48,10 @@ def missing_tasks(cell: Cell, scope: Scope, rows: Rows, pace: Pace) -> Iterator[
     for trial in np.flatnonzero(~_stored(limits, scope.limit_trials, [scope.limit_n])[:, 0]):
         rung = [scope.limit_n]
         yield TrialBatch(name, "limits", cell.problem, [int(trial)], rung, [], frozenset(rung))
-    yield from _missing_trials(cell, scope, rows.of("trials", name), pace)
+    wanted = _Wanted("trials", scope.trials, scope.ladder, scope.added, below=())
+    yield from _missing_trials(cell, wanted, rows, pace)
+    wanted = _Wanted("scouts", scope.scouts, scope.scout_ladder, scope.scout_added, scope.ladder)
+    yield from _missing_trials(cell, wanted, rows, pace)
     climbs = rows.of("climbs", name)
     stored = set(zip(climbs["n"], climbs["climb"], climbs["depth"], strict=True))
     for n in scope.climb_rungs:
@@ -56,22 +60,33 @@ def missing_tasks(cell: Cell, scope: Scope, rows: Rows, pace: Pace) -> Iterator[
                 yield Climb(name, cell.problem, climb, n, scope.depth)
 
 
-def _missing_trials(cell: Cell, scope: Scope, stored: pd.DataFrame, pace: Pace) -> Iterator[Task]:
-    rungs = np.array(scope.rungs)
-    gaps = ~_stored(stored, scope.trials, scope.rungs)
+class _Wanted(NamedTuple):
+    table: str
+    trials: int
+    ladder: tuple[int, ...]
+    added: tuple[int, ...]
+    below: tuple[int, ...]  # rungs under `ladder`, which are passed through and not stored
+
+
+def _missing_trials(cell: Cell, wanted: _Wanted, rows: Rows, pace: Pace) -> Iterator[Task]:
+    rungs = np.array(sorted(wanted.ladder + wanted.added))
+    gaps = ~_stored(rows.of(wanted.table, cell.info.id), wanted.trials, rungs.tolist())
     alike: dict[bytes, list[int]] = {}
     for trial in np.flatnonzero(gaps.any(axis=1)).tolist():
         alike.setdefault(gaps[trial].tobytes(), []).append(trial)
     for trials in alike.values():
-        wanted = frozenset(rungs[gaps[trials[0]]].tolist())
+        missing = frozenset(rungs[gaps[trials[0]]].tolist())
         # A warm start depends on the rungs below it, so the ladder is replayed from its foot.
-        top = max(wanted.intersection(scope.ladder), default=0)
-        ladder, added = [n for n in scope.ladder if n <= top], sorted(wanted & set(scope.added))
+        top = max(missing.intersection(wanted.ladder), default=0)
+        ladder = [n for n in wanted.below + wanted.ladder if n <= top]
+        added = sorted(missing.intersection(wanted.added))
         each = pace.forecast(_trial_effort([*ladder[-1:], *added]))
         size = max(min(int(_TASK_SECONDS / each), len(trials) // 4), 1)
         for start in range(0, len(trials), size):
             batch = trials[start : start + size]
-            yield TrialBatch(cell.info.id, "trials", cell.problem, batch, ladder, added, wanted)
+            yield TrialBatch(
+                cell.info.id, wanted.table, cell.problem, batch, ladder, added, missing
+            )
 
 
 def _stored(rows: pd.DataFrame, trials: int, rungs: list[int]) -> np.ndarray:

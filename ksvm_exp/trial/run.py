@@ -1,14 +1,14 @@
 """One trial: draw a sample, fit its nested prefixes, and score each fit."""
 
-from collections.abc import Sequence
+import itertools
+from collections.abc import Iterator, Sequence
 from typing import Any
 
-import numpy as np
-
 from ksvm_exp.distributions import Distribution
-from ksvm_exp.learners.base import FittedLadder
+from ksvm_exp.distributions.base import HeldOut
 from ksvm_exp.trial.problem import Problem, Purpose
 from ksvm_exp.trial.risk import exact_risks, sampled_risks
+from ksvm_exp.trial.span import Span, span_size
 
 Row = dict[str, Any]
 
@@ -16,28 +16,38 @@ Row = dict[str, Any]
 def run_trial(
     problem: Problem, trial: int, ladder: Sequence[int], added: Sequence[int] = ()
 ) -> list[Row]:
-    """One row for each rung. `ladder` is climbed in order; each `added` rung starts afresh."""
-    world = problem.distribution_of(trial)
-    rungs = [*ladder, *added]
-    X, y = problem.training_sample(world, trial, max(rungs))
-    seed = int(problem.rng(trial, Purpose.LEARNER).integers(2**31))
-    rows = []
-    for part in filter(None, [list(ladder), *([n] for n in added)]):
-        fitted = problem.learner.fit_ladder(X, y, part, seed)
-        rows += _score(problem, world, trial, fitted, part)
+    """One row for each rung. `ladder` is fitted in order; each `added` rung starts afresh."""
+    distribution = problem.distribution_of(trial)
+    parts = [list(ladder)] if ladder else []
+    parts += [[n] for n in added]
+    if not problem.in_span:
+        return list(_rows(problem, trial, distribution, distribution, parts))
+    rows: list[Row] = []
+    for part in parts:
+        for size, rungs in itertools.groupby(part, key=span_size):
+            rows += _rows(problem, trial, distribution, Span(distribution, size), [list(rungs)])
     return rows
 
 
-def _score(
-    problem: Problem, world: Distribution, trial: int, fitted: FittedLadder, rungs: Sequence[int]
-) -> list[Row]:
-    if problem.test_size is None:
-        sizes, errors = [0] * len(rungs), np.zeros(len(rungs))
-        risks = exact_risks(world, problem.learner, fitted)
-    else:
-        sizes = [problem.test_size.at(n) for n in rungs]
-        risks, errors = sampled_risks(problem, world, trial, fitted, sizes)
-    return [
-        {"trial": trial, "n": n, "risk": risk, "risk_se": error, "test_size": size, **vars(fit)}
-        for n, risk, error, size, fit in zip(rungs, risks, errors, sizes, fitted.fits, strict=True)
-    ]
+def _rows(
+    problem: Problem,
+    trial: int,
+    distribution: Distribution,
+    source: Distribution | Span,
+    parts: list[list[int]],
+) -> Iterator[Row]:
+    def draw_test(block: int, count: int) -> HeldOut:
+        return source.draw_test(block, count, problem.rng(trial, Purpose.TEST, block))
+
+    X, y = problem.training_sample(source, trial, max(rungs[-1] for rungs in parts))
+    seed = int(problem.rng(trial, Purpose.LEARNER).integers(2**31))
+    for rungs in parts:
+        fitted = problem.learner.fit_ladder(X, y, rungs, seed, distribution.loss)
+        if problem.test_size is None:
+            risks = exact_risks(distribution, problem.learner, fitted)
+        else:
+            sizes = [problem.test_size.at(n) for n in rungs]
+            risks = sampled_risks(distribution, draw_test, fitted, rungs, sizes)
+        for n, risk, error, size, fit in zip(rungs, *risks, fitted.fits, strict=True):
+            row = {"trial": trial, "n": n, "risk": risk, "risk_se": error, "test_size": size}
+            yield row | vars(fit)

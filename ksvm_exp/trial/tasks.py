@@ -41,12 +41,16 @@ Task = TrialBatch | Climb
 
 
 @dataclass(frozen=True)
-class Outcome:
+class TaskResult:
     rows: list[Row]
     seconds: float
 
 
-def perform(task: Task) -> Outcome:
+def run_task(task: Task) -> TaskResult:
     start = time.perf_counter()
     rows = task.rows()
-    return Outcome(rows, time.perf_counter() - start)
+    return TaskResult(rows, time.perf_counter() - start)
+
+
+Outcome = TaskResult
+perform = run_task

@@ -7,8 +7,6 @@ from scipy import integrate, stats
 
 from ksvm_exp.config.compose import build_option, option_names
 from ksvm_exp.distributions import Ball, Halfspace, Margin, Orange, Parabola, Radial, Threshold
-from ksvm_exp.distributions.base import is_solved
-from ksvm_exp.study.probes import probe_distribution
 
 
 @pytest.fixture
@@ -20,7 +18,6 @@ def rng():
 @pytest.mark.parametrize("noise", [0, 0.2])
 def test_the_bayes_rule_errs_at_the_bayes_risk(name, noise, rng):
     distribution = build_option("distribution", name, [f"distribution.{name}.noise={noise}"])
-    probe_distribution(name, distribution)
     X, y = distribution.sample(100_000, rng)
     assert np.linalg.norm(X, axis=1).max() <= distribution.radius + 1e-12
     assert np.mean(y != distribution.bayes_rule(X)) == pytest.approx(
@@ -104,5 +101,5 @@ def test_a_subclass_inherits_no_closed_form():
             return np.where(X[:, 0] > X[:, 1] ** 2, 1, -1)
 
     tilted = Tilted(d=2)
-    assert not is_solved(tilted)
+    assert not tilted.scores_lines
     assert (tilted.boundary_degree, tilted.radius) == (None, math.inf)

@@ -36,7 +36,9 @@ def test_samples_are_nested_and_differ_between_trials():
     )
     assert np.array_equal(small, large[:70]) and np.array_equal(labels, more[:70])
     assert not np.isin(cell.training_sample(cell.distribution, 1, 70)[0], large).any()
-    assert not np.isin(cell.test_block(cell.distribution, 0, 0), large).any()
+    assert not np.isin(
+        cell.distribution.draw_test(0, 4096, cell.rng(0, problems.Purpose.TEST)).X, large
+    ).any()
 
 
 @pytest.mark.parametrize("kernel", [Linear(), Polynomial(), Gaussian()], ids=repr)
