@@ -2,6 +2,9 @@
 
 import re
 import unicodedata
+from decimal import Decimal
+
+import numpy as np
 
 # Gaps in any column. In a column of words, "none" or "-" may well be a category.
 GAPS = frozenset({"", "?", "na", "n/a", "nan", "null", "#n/a", "<na>", "nat", r"\n"})
@@ -50,9 +53,10 @@ def spell(value: object) -> str:
     """A typed cell as text. The number 1.125 becomes 1.1250, which nobody reads as thousands."""
     if isinstance(value, bytes):
         return value.decode("utf-8", errors="replace")
-    if not isinstance(value, float):
+    if not isinstance(value, float | np.floating | Decimal):
         return str(value)
-    text = str(int(value) if value.is_integer() else value)
+    number = float(value)
+    text = str(int(number) if number.is_integer() else number)
     return text + "0" if text[-4:-3] == "." and _SPELLINGS["comma"].fullmatch(text) else text
 
 

@@ -28,9 +28,12 @@ def numbered(frame: pd.DataFrame) -> pd.DataFrame:
 
 def contents_of_frame(frame: pd.DataFrame, form: str) -> Contents:
     """A named index may hold the subjects, so it is kept beside the table."""
-    named = [level for level, name in enumerate(frame.index.names) if name is not None]
-    if not named:
+    levels = [
+        frame.index.get_level_values(level).to_frame()
+        for level, name in enumerate(frame.index.names)
+        if name is not None
+    ]
+    if not levels:
         return Contents(numbered(frame), [form])
-    index = frame.index.to_frame(index=False, allow_duplicates=True).iloc[:, named]
-    both = pd.concat([numbered(frame), numbered(index)], axis=1)
-    return Contents(both, [form], side=["the index"] * len(named))
+    both = pd.concat([numbered(part) for part in (frame, *levels)], axis=1)
+    return Contents(both, [form], side=["the index"] * len(levels))

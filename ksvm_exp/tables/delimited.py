@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
 
-import pandas as pd
-
 from ksvm_exp.errors import InputError
-from ksvm_exp.tables.layout import Line, lay_out
+from ksvm_exp.tables.contents import Contents
+from ksvm_exp.tables.header import Line
+from ksvm_exp.tables.layout import lay_out
 from ksvm_exp.tables.limits import check_shape
 from ksvm_exp.tables.options import TableOptions
 
@@ -20,7 +20,7 @@ _EXCEL_HINT = re.compile(r'"?sep=(.)"?[,;\t]*(?=[\r\n])')
 _SAMPLE_LINES = 200
 
 
-def read_delimited(text: str, options: TableOptions) -> tuple[pd.DataFrame, str]:
+def read_delimited(text: str, options: TableOptions) -> Contents:
     if not text or text.isspace():
         raise InputError("The file is empty.")
     separator = SEPARATORS.get(options.sep or "", options.sep)
@@ -46,7 +46,7 @@ def read_delimited(text: str, options: TableOptions) -> tuple[pd.DataFrame, str]
     check_shape(text.count("\n"), width)
     frame, notes = lay_out(_lines(text, separator), options)
     name = next((name for name, sep in SEPARATORS.items() if sep == separator), repr(separator))
-    return frame, ", ".join([f"{name}-separated text", *notes])
+    return Contents(frame, [f"{name}-separated text", *notes], is_text=True)
 
 
 def _has_quoted_lines(text: str) -> bool:
@@ -76,7 +76,8 @@ def _regularity(start: str, separator: str, options: TableOptions) -> tuple[floa
 
 
 def _lines(text: str, separator: str) -> Iterator[Line]:
-    source = (line for line in io.TextIOWrapper(io.BytesIO(text.encode()), encoding="utf-8"))
+    # StringIO would take four bytes for each character.
+    source: Iterator[str] = io.TextIOWrapper(io.BytesIO(text.encode()), encoding="utf-8")
     if separator == " ":
         source = (line.replace("\t", " ").strip() for line in source)
     reader = csv.reader(source, delimiter=separator, skipinitialspace=True)

@@ -10,6 +10,7 @@ from ksvm_exp.errors import InputError
 from ksvm_exp.tables import suspects
 from ksvm_exp.tables.categories import Values, read_categories
 from ksvm_exp.tables.cells import spell
+from ksvm_exp.tables.contents import ROW_WEIGHTS
 from ksvm_exp.tables.labels import Label
 from ksvm_exp.tables.numeric import read_numbers
 from ksvm_exp.tables.options import TableOptions
@@ -58,7 +59,12 @@ def read_features(
         is_wanted = name in roles.keep | roles.categorical
         if name in roles.side and not is_wanted:
             features.ignored[name] = roles.side[name]
-            features.flagged[name] = values
+            if roles.side[name] == ROW_WEIGHTS:
+                features.warnings.append(
+                    "The rows have weights, which are not used: each counts once."
+                )
+            else:
+                features.flagged[name] = values
             continue
         useless, suspicion = _why_useless(values), None
         if has_names and not useless and not is_wanted:

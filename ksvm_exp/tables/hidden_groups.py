@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from sklearn.neighbors import NearestNeighbors
 
 from ksvm_exp.tables.categories import Values
-from ksvm_exp.tables.contents import ROW_WEIGHTS
 from ksvm_exp.tables.labels import Label
 from ksvm_exp.tables.suspects import (
     Codes,
@@ -52,7 +51,7 @@ class HiddenGroups:
         """At most one, on the likeliest column. `flagged` holds the ids and the like."""
         for name, values in flagged.items():
             repeats = 1 < values.distinct < np.sum(~np.isnan(values.data))
-            if name in side and side[name] != ROW_WEIGHTS and repeats:
+            if name in side and repeats:
                 return [_advice(name)]
             if advice := self.advice_on_part(name, values):
                 return [advice]

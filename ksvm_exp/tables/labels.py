@@ -1,6 +1,5 @@
 """The label column, as classes or as a number."""
 
-import difflib
 import re
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -22,6 +21,7 @@ LabelKind = Literal["classes", "number", "auto"]
 
 _FEW_VALUES = 20  # more numbers than this, not all whole, are a measurement
 _BANDS = 5
+_PUNCTUATION = re.compile(r"[\s_;:!?*]|[.,](?!\d)|(?<=[^\W\d])-(?=\w)")
 
 
 @dataclass(frozen=True)
@@ -137,7 +137,7 @@ def _read_classes(column: pd.Series, options: TableOptions, is_declared: bool) -
             f"classes with label={apart}."
         )
     if not is_declared and len(classes) <= MAX_CLASSES:
-        warnings += _about_odd_classes(column[present], y, [str(name) for name in classes])
+        warnings += _about_odd_classes(column[present], y, classes)
     return Label(present, y, classes, warnings, merged)
 
 
@@ -188,26 +188,40 @@ def _about_gaps(column: pd.Series, present: NDArray[np.bool_], options: TableOpt
     return [warning]
 
 
-def _about_odd_classes(column: pd.Series, y: NDArray[np.intp], names: list[str]) -> list[str]:
-    """Classes that may be slips: another but for its punctuation, or far rarer than the rest."""
-    counts = np.bincount(y)
-    bare = [re.sub(r"[\s_,;:!?*]|\.(?!\d)|(?<=\w)-(?=\w)", "", name) for name in names]
-    odd = []
-    for k, name in enumerate(names):
-        commoner = [j for j in range(len(names)) if (counts[j], j) > (counts[k], k)]
-        has_twin = bool(bare[k]) and any(bare[j] == bare[k] for j in commoner)
-        usual = np.median(np.delete(counts, k))
-        is_rare = len(names) > 2 and counts[k] < 10 and 10 * counts[k] <= usual
-        if has_twin or is_rare:
-            near = difflib.get_close_matches(name, [names[j] for j in commoner], n=1)
-            like = f", like {near[0]!r}" if near else ""
-            first = f"{column.index.name} {column.index[np.argmax(y == k)]}"
-            odd.append((name, f"{name!r} ({counts[k]} row(s), first at {first}{like})"))
+def _about_odd_classes(column: pd.Series, y: NDArray[np.intp], classes: NDArray[Any]) -> list[str]:
+    odd = _odd_classes(classes.tolist(), np.bincount(y))[:10]
     if not odd:
         return []
-    marks = ",".join(f'"{name}"' if "," in name else name for name, _ in odd[:10])
-    return [
-        f"The label {column.name} holds {', '.join(cited for _, cited in odd[:10])}. If that is a "
-        f"slip, correct it, or leave out its rows with missing={marks!r}; if it is a class, say so "
-        f"with categorical={column.name}."
+    names = [str(classes[k]) for k in odd]
+    first_rows = [int(np.argmax(y == k)) for k in odd]
+    cited = [
+        f"{name!r} ({np.sum(y == k)} row(s), from {column.index.name} {column.index[row]})"
+        for k, name, row in zip(odd, names, first_rows, strict=True)
     ]
+    marks = ",".join(f'"{name}"' if "," in name else name for name in names)
+    warning = (
+        f"The label {column.name} holds {', '.join(cited)}. If that is a slip, correct it, or "
+        f"leave out its rows with missing={marks!r}; if it is a class, say so with "
+        f"categorical={column.name}."
+    )
+    if min(first_rows) == 0 and column.index.name == "line":
+        warning += " If the header takes several rows, give their number, as in header_rows=2."
+    return [warning]
+
+
+def _odd_classes(classes: list[Any], counts: NDArray[np.intp]) -> list[int]:
+    """Classes that may be slips: a commoner one but for its punctuation, or far rarer than most."""
+    odd, seen = [], set()
+    for k in np.argsort(-counts, kind="stable").tolist():
+        name = classes[k]
+        bare = _PUNCTUATION.sub("", str(name)) or name
+        usual = np.median(np.delete(counts, k))
+        is_rare = len(classes) > 2 and counts[k] < 10 and 10 * counts[k] <= usual
+        # The ends of a scale, such as ratings of 1 and 9, are rare by nature.
+        is_grade = (
+            isinstance(name, int) and len(classes) >= 5 and {name - 1, name + 1} & set(classes)
+        )
+        if bare in seen or (is_rare and not is_grade):
+            odd.append(k)
+        seen.add(bare)
+    return odd

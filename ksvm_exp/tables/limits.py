@@ -11,8 +11,8 @@ MAX_CLASSES = 200
 def check_bytes(size: int) -> None:
     if size > MAX_BYTES:
         raise InputError(
-            f"The table takes more than {MAX_BYTES // 10**6:,} MB, which is the limit. "
-            "Plan from a random sample of its rows."
+            f"Unpacked, the table takes more than the limit of {MAX_BYTES // 10**6:,} MB. "
+            "Keep a random sample of its rows, or drop its columns of long text."
         )
 
 
@@ -25,5 +25,5 @@ def check_shape(rows: int, columns: int) -> None:
     if rows * columns > MAX_CELLS:
         raise InputError(
             f"The table has at least {rows:,} rows of {columns:,} columns, and the limit is "
-            f"{MAX_CELLS:,} cells. Plan from a random sample of its rows."
+            f"{MAX_CELLS:,} cells. Keep a random sample of its rows."
         )

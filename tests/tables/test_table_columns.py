@@ -206,3 +206,29 @@ def test_a_last_column_of_occasional_notes_is_not_taken_for_the_label():
 def test_a_class_that_is_spelt_like_a_gap_is_named():
     table = load_table(RNG.random((ROWS, 2)), ["EU", "AS", "NA"] * 40)[0]
     assert "'NA' is read as a gap" in table.warnings[0]
+
+
+def test_a_column_that_merging_makes_constant_says_so_and_can_be_kept():
+    genotype = np.array(["AaBb", "aabb", "AABB"])[np.arange(ROWS) % 3]
+    table = table_with(genotype=genotype)
+    assert table.ignored == {"genotype": "constant"}
+    assert "'aabb' is read as 'AaBb', 'AABB' is read as 'AaBb'. merge=false" in table.warnings[0]
+    for table in (
+        table_with({"merge": False}, genotype=genotype),
+        table_with({"categorical": "genotype"}, genotype=genotype),
+        table_with(genotype=pd.Categorical(genotype)),
+    ):
+        assert table.levels == {"genotype": ["AaBb", "aabb", "AABB"]}
+
+
+@pytest.mark.parametrize("limit", ["<{:.2f}", "< {:.2f}", ">={:.2f}", "≤{:.2f}"])
+@pytest.mark.parametrize("every", [1, 2, 40])
+def test_values_beyond_a_detection_limit_stop_the_reading(limit, every):
+    cells = [("{:.2f}" if k % every else limit).format(1.37 + k / 9) for k in range(ROWS)]
+    with pytest.raises(InputError, match=r"marker .* limits such as '.*1.37' \(row 1\)"):
+        table_with(marker=cells)
+
+
+def test_a_few_ranges_are_categories():
+    ages = np.array(["<18", "18-40", "41-65", ">65"])[np.arange(ROWS) % 4]
+    assert len(table_with(age=ages).levels["age"]) == 4
