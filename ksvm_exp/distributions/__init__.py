@@ -1,21 +1,29 @@
-"""Distributions over (x, y) whose Bayes rule is known. Subclass `Distribution` to add one."""
+"""Distributions over (x, y). Subclass `Distribution` to add one."""
 
 from ksvm_exp.distributions.base import Distribution
+from ksvm_exp.distributions.gaussian_linear import GaussianLinear
+from ksvm_exp.distributions.harmonic import Harmonic
 from ksvm_exp.distributions.orange import Orange
 from ksvm_exp.distributions.parabola import Parabola
 from ksvm_exp.distributions.radial import Ball, Radial
+from ksvm_exp.distributions.sectors import Sectors
 from ksvm_exp.distributions.shattered import Shattered
 from ksvm_exp.distributions.sphere import Halfspace, Margin
+from ksvm_exp.distributions.table import Table
 from ksvm_exp.distributions.threshold import Threshold
 
 __all__ = [
     "Ball",
     "Distribution",
+    "GaussianLinear",
     "Halfspace",
+    "Harmonic",
     "Margin",
     "Orange",
     "Parabola",
     "Radial",
+    "Sectors",
     "Shattered",
+    "Table",
     "Threshold",
 ]

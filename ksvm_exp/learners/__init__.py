@@ -1,13 +1,16 @@
-"""The learners that conf/learner names. Any scikit-learn classifier is a learner too."""
+"""The learners that conf/learner names. Any scikit-learn estimator is a learner too."""
 
 from typing import TYPE_CHECKING, Any
 
+from ksvm_exp.learners.kernel_ridge import KernelRidge
+from ksvm_exp.learners.least_squares import LeastSquares
 from ksvm_exp.learners.svm import SVM
+from ksvm_exp.learners.svr import SVR
 
 if TYPE_CHECKING:
     from ksvm_exp.learners.tuned import TunedSVC
 
-__all__ = ["SVM", "TunedSVC"]
+__all__ = ["SVM", "SVR", "KernelRidge", "LeastSquares", "TunedSVC"]
 
 
 def __getattr__(name: str) -> Any:

@@ -9,21 +9,23 @@ from numpy.random import Generator
 from ksvm_exp.distributions import Distribution
 from ksvm_exp.distributions.base import Floats, Points
 
-_MOST_POINTS, _MOST_NUMBERS = 200_000, 10**7
+_POINTS, _MOST_NUMBERS = 200_000, 10**7
 _STANDARD_ERRORS = 5.5  # with some hundred comparisons, a false alarm in 10⁵ distributions
 _DIRECTIONS = 6
 
 Region = Callable[[Points], np.ndarray]
 
 
-def labels_fault(distribution: Distribution) -> str | None:
+def labels_fault(distribution: Distribution, points: int = _POINTS) -> str | None:
     """Trials train on `sample`, and score by `excess_at` on `sample_inputs`.
 
     So any rule's mean loss on `sample` must be the risk that it is scored with. That is tried for
     the Bayes rule, and for rules that predict one label in some region instead.
     """
     rng = np.random.default_rng(0)
-    X, y = (np.asarray(part) for part in distribution.sample(_points(distribution), rng))
+    X, y = (
+        np.asarray(part) for part in distribution.sample(_affordable(points, distribution), rng)
+    )
     inputs = np.asarray(distribution.sample_inputs(len(X), rng), dtype=np.float64)
     bayes, bayes_on_inputs = (np.asarray(distribution.bayes_rule(each)) for each in (X, inputs))
     labels = distribution.loss.labels[:3] or np.quantile(y, [0.1, 0.9])
@@ -59,10 +61,12 @@ def _halfspace(w: Floats, level: float) -> Region:
     return lambda Z: Z @ w > level
 
 
-def lines_fault(distribution: Distribution) -> str | None:
+def lines_fault(distribution: Distribution, points: int = _POINTS) -> str | None:
     """`line_disagreement` against counting, on lines from random ones to nearly the best."""
     rng = np.random.default_rng(0)
-    X = np.asarray(distribution.sample_inputs(_points(distribution), rng), dtype=np.float64)
+    X = np.asarray(
+        distribution.sample_inputs(_affordable(points, distribution), rng), dtype=np.float64
+    )
     positive = np.asarray(distribution.bayes_rule(X)) > 0
     W, b = _lines(X, positive, rng)
     claimed = np.asarray(distribution.line_disagreement(W.copy(), b.copy()), dtype=np.float64)
@@ -98,12 +102,12 @@ def _lines(X: Points, positive: np.ndarray, rng: Generator) -> tuple[Floats, Flo
     return np.array(W), np.array(b)
 
 
-def profile_fault(distribution: Distribution) -> str | None:
+def profile_fault(distribution: Distribution, points: int = _POINTS) -> str | None:
     """`sample_profile` against the same coordinates of full points, with their labels."""
     from scipy import stats
 
     rng = np.random.default_rng(0)
-    count = _points(distribution)
+    count = _affordable(points, distribution)
     profile = np.asarray(distribution.sample_profile(count, rng))
     if profile.ndim != 2 or len(profile) != count or not 0 < profile.shape[1] <= distribution.d:
         return f"sample_profile(n, rng) must give shape (n, k + 1) with k < d, not {profile.shape}."
@@ -116,5 +120,5 @@ def profile_fault(distribution: Distribution) -> str | None:
     return None
 
 
-def _points(distribution: Distribution) -> int:
-    return min(_MOST_POINTS, max(_MOST_NUMBERS // distribution.d, 20))
+def _affordable(points: int, distribution: Distribution) -> int:
+    return min(points, max(_MOST_NUMBERS // distribution.d, 20))

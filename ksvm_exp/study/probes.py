@@ -28,7 +28,7 @@ def probed(cell: Cell) -> Cell:
     info, distribution, kernel = cell.info, cell.problem.distribution, cell.problem.learner.kernel
     name = f"distribution={info.labels['distribution']}"
     if not distribution.shipped:
-        _refuse(name, distribution, _basic_fault)
+        _refuse(name, distribution, basic_fault)
     if kernel is not None:
         X, _ = _sample(cell, 2 if kernel.known_valid else _POINTS)
         _probe_kernel(f"kernel={info.labels['kernel']}", kernel, X, distribution.d)
@@ -69,7 +69,7 @@ def _refuse(name: str, distribution: Distribution, check: Check) -> None:
         raise InputError(f"{name} at d={distribution.d}: {fault}")
 
 
-def _basic_fault(distribution: Distribution) -> str | None:
+def basic_fault(distribution: Distribution) -> str | None:
     n, loss = min(_POINTS, max(_MOST_NUMBERS // distribution.d, 3)), distribution.loss
     X, again = (
         np.asarray(distribution.sample_inputs(n, np.random.default_rng(0)), dtype=np.float64)

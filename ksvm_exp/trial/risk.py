@@ -37,8 +37,9 @@ def sampled_risks(
     sizes: Sequence[int],
 ) -> Risks:
     """Rung i is scored on the first sizes[i] test points. `draw_test` takes a block and a count."""
+    population = distribution.population_size()
     total, total_of_squares, counts = np.zeros((3, len(sizes)))
-    for block, start in enumerate(range(0, max(sizes), TEST_BLOCK)):
+    for block, start in enumerate(range(0, min(max(sizes), population or max(sizes)), TEST_BLOCK)):
         which = _usable(fitted, [i for i, size in enumerate(sizes) if size > start])
         if not which:
             break
@@ -63,8 +64,8 @@ def sampled_risks(
     scored = _where_usable(fitted, counts)
     mean = total / scored
     variance = np.maximum(total_of_squares / scored - mean**2, 0)
-    if population := distribution.population_size():  # drawn without replacement
-        variance *= 1 - scored / population
+    if population:  # the more of the other rows are tested, the less is left to chance
+        variance *= 1 - scored / (population - np.array(rungs))
     test_sizes = np.where(np.isnan(scored), sizes, counts).astype(int).tolist()
     return Risks(distribution.bayes_risk + mean, np.sqrt(variance / scored), test_sizes)
 

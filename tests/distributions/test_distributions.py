@@ -5,24 +5,12 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import integrate, stats
 
-from ksvm_exp.config.compose import build_option, option_names
 from ksvm_exp.distributions import Ball, Halfspace, Margin, Orange, Parabola, Radial, Threshold
 
 
 @pytest.fixture
 def rng():
     return np.random.default_rng(0)
-
-
-@pytest.mark.parametrize("name", option_names("distribution"))
-@pytest.mark.parametrize("noise", [0, 0.2])
-def test_the_bayes_rule_errs_at_the_bayes_risk(name, noise, rng):
-    distribution = build_option("distribution", name, [f"distribution.{name}.noise={noise}"])
-    X, y = distribution.sample(100_000, rng)
-    assert np.linalg.norm(X, axis=1).max() <= distribution.radius + 1e-12
-    assert np.mean(y != distribution.bayes_rule(X)) == pytest.approx(
-        distribution.bayes_risk, abs=0.004
-    )
 
 
 @pytest.mark.parametrize(("d", "margin"), [(2, 0.1), (2, 0.99), (3, 0.9), (16, 0.1), (1024, 0.2)])
@@ -93,13 +81,3 @@ def test_the_best_lines_have_their_known_risks():
     assert Parabola(d=2).svm_line_risk() == pytest.approx(0.126881, abs=1e-6)
     assert Ball(d=2).best_line_disagreement() == pytest.approx(0.392, abs=5e-4)
     assert Orange().bayes_risk == pytest.approx(0.029, abs=5e-4)
-
-
-def test_a_subclass_inherits_no_closed_form():
-    class Tilted(Halfspace):
-        def bayes_rule(self, X):
-            return np.where(X[:, 0] > X[:, 1] ** 2, 1, -1)
-
-    tilted = Tilted(d=2)
-    assert not tilted.scores_lines
-    assert (tilted.boundary_degree, tilted.radius) == (None, math.inf)

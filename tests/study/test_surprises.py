@@ -1,0 +1,154 @@
+"""A study says when the data go against what it would otherwise assume."""
+
+import re
+import sys
+from textwrap import dedent
+
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression
+
+from ksvm_exp.learners.estimator import Estimator
+
+FILES = {
+    "two_normals.py": """
+        import numpy as np
+        from scipy import special
+        from ksvm_exp.distributions import Distribution
+
+        class TwoNormals(Distribution):
+            boundary_degree = 1
+            bayes_risk = special.ndtr(-3)
+
+            def sample_inputs(self, n, rng):
+                means = rng.choice([-3, 3], (n, 1)) / np.sqrt(self.d)
+                return means + rng.standard_normal((n, self.d))
+
+            def bayes_rule(self, X):
+                return np.where(X.sum(axis=1) > 0, 1, -1)
+
+            def flip_probability(self, X):
+                return special.expit(-6 * abs(X.sum(axis=1)) / np.sqrt(self.d))
+    """,
+    "distribution/two.yaml": "two: {_target_: two_normals.TwoNormals}",
+    "learner/squares.yaml": "squares: {_target_: sklearn.linear_model.RidgeClassifier, "
+    "alpha: 1e-8}",
+    "learner/fussy.yaml": "fussy: {_target_: fussy_learners.FromZero}",
+    "fussy_learners.py": """
+        import sys
+        from sklearn.naive_bayes import GaussianNB
+
+        class FromZero(GaussianNB):
+            def fit(self, X, y):
+                if min(y) < 0:
+                    raise ValueError("labels must be 0, 1, ...")
+                return super().fit(X, y)
+
+        class Quitting(GaussianNB):
+            def fit(self, X, y):
+                sys.exit(0)
+    """,
+}
+DOUBLE_DESCENT = "distribution=two learner=squares d=100 eps=0.15 delta=0.2 test_size=500"
+
+
+@pytest.fixture(scope="module")
+def own(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("conf")
+    for name, text in FILES.items():
+        (directory / name).parent.mkdir(exist_ok=True)
+        (directory / name).write_text(dedent(text), encoding="utf-8")
+    before = list(sys.path)
+    yield f"--config-dir={directory}"
+    sys.path[:] = before
+
+
+def test_n_lies_beyond_a_second_rise_of_the_risk(study, own):
+    results = study(f"{DOUBLE_DESCENT} trials=20 n.min=11", own)
+    (row,) = results.complexity.itertuples()
+    assert row.status == "resolved" and 105 < row.n_star < 145  # the risk peaks at N = d + 1
+    assert row.checked_to >= 400
+    assert results.tail.query("n == 101")["p"].item() == 1
+    assert any("rises again" in warning for warning in results.warnings)
+
+
+def test_a_ladder_that_ends_short_of_d_says_so(study, own):
+    results = study(f"{DOUBLE_DESCENT} trials=20 n.min=11 n.max=44", own)
+    assert results.complexity["checked_to"].item() == 44
+    assert any("Seen only to N=44, short of d" in warning for warning in results.warnings)
+
+
+def test_scouts_go_past_the_number_of_features(study):
+    results = study(
+        "distribution=parabola kernel=poly kernel.poly.degree=8 eps=0.4 delta=0.3 trials=12"
+    )
+    assert results.trials["n"].max() < 45 < 4 * 45 <= results.complexity["checked_to"].item()
+
+
+def test_a_best_risk_against_the_known_one_is_a_warning_with_both(study):
+    words = "distribution=threshold kernel=linear n.values=8 trials=3"
+    said = " ".join(study(words, "best_risk=0.3").warnings)
+    assert "best_risk=0.3 is used, but Lp(H) is known to be 0 " in said
+    assert "is used, but" not in " ".join(study(words, "best_risk=0").warnings)
+
+
+def test_a_best_risk_that_the_learner_beats_is_a_warning(study):
+    words = "learner=forest learner.forest.max_depth=2 learner.forest.n_estimators=3"
+    results = study(f"{words} n.values=64 trials=8 best_risk=0.3")
+    assert any("reaches a mean risk of 0.0" in warning for warning in results.warnings)
+
+
+def test_a_lower_limit_that_is_not_known_is_empty_and_the_words_agree(study):
+    # On the threshold, N(0.05, 0.1) = 22. First rungs around it give each kind of answer.
+    words = "distribution=threshold kernel=linear learner.svm.C=inf eps=0.05 delta=0.1 trials=60"
+    statuses = set()
+    for first in (14, 17, 20, 24, 28):
+        results = study(words, f"n.min={first}", out=str(first))
+        (row,) = results.complexity.itertuples()
+        statuses.add(row.status)
+        assert (row.n_low >= first) == (row.status == "resolved")
+        assert (row.n_low != row.n_low) == (row.status != "resolved")
+        if row.status == "below_ladder":
+            assert re.search(f"at most {row.n_high:.0f}\\b", " ".join(results.warnings))
+    assert {"no_lower_limit", "below_ladder"} <= statuses
+
+
+def test_a_classifier_that_wants_labels_from_zero_gets_them(study, own):
+    words = "learner=fussy n.values=32 trials=3 best_risk=0"
+    fussy = study(words, own).trials
+    plain = study(
+        words, own, "learner.fussy._target_=sklearn.naive_bayes.GaussianNB", out="b"
+    ).trials
+    assert fussy["risk"].tolist() == plain["risk"].tolist()
+
+
+def test_class_weights_may_name_the_labels_minus_one_and_one():
+    X = np.linspace(-1, 1, 20)[:, None]
+    learner = Estimator(LogisticRegression(class_weight={-1: 1, 1: 1000}))
+    fitted = learner.fit_ladder(X, np.sign(X[:, 0]), [20], seed=0)
+    assert fitted.predict(np.array([[-0.2]]), [0]).item() == 1
+
+
+def test_a_learner_that_calls_exit_is_a_failed_fit(study, own):
+    words = "learner=fussy learner.fussy._target_=fussy_learners.Quitting"
+    results = study(f"{words} n.values=32 trials=3 best_risk=0", own)
+    assert results.finished and set(results.trials["error"]) == {"SystemExit: 0"}
+
+
+def test_a_schedule_of_c_gives_the_rows_of_the_equal_fixed_c(study):
+    words = "distribution.halfspace.noise=0.1 trials=3 test_size=500"
+    following = study(f"{words} learner.svm.C_exponent=-0.5 n.values=[16,64]").trials
+    for n, C in ((16, 25), (64, 12.5)):
+        fixed = study(f"{words} learner.svm.C={C} n.values={n}", out=str(n)).trials
+        columns = ["risk", "train_risk", "n_support", "gap", "margin"]
+        assert (
+            following.query(f"n == {n}")[columns].values.tolist() == fixed[columns].values.tolist()
+        )
+
+
+def test_c_exponent_at_its_default_leaves_the_cell_alone(study):
+    cells = [
+        study(f"n.values=8 trials=1 {word}").curve["cell"].item()
+        for word in ("", "learner.svm.C_exponent=0")
+    ]
+    assert cells[0] == cells[1]
