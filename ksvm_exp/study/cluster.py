@@ -27,6 +27,7 @@ except ImportError:
 CONNECT_SECONDS = 5
 PATIENCE_SECONDS = 30  # for a lost worker to be replaced, or a fresh one to load the package
 _TASKS_PER_THREAD = 4
+_PYTHON = platform.python_version()
 
 
 def _worker_function() -> Callable[..., Any]:
@@ -213,11 +214,10 @@ class _Cluster:
 
 def _check_python(version: str, who: str) -> None:
     """Code is sent as bytecode, on which another minor version of Python would crash."""
-    own = platform.python_version()
-    if version.split(".")[:2] != own.split(".")[:2]:
+    if version.split(".")[:2] != _PYTHON.split(".")[:2]:
         raise RunError(
             f"{who} cannot run this study: it has Python {version}, and this run has Python "
-            f"{own}. Start it with the same Python."
+            f"{_PYTHON}. Start it with the same Python."
         )
 
 

@@ -1,6 +1,8 @@
 import logging
+import os
 import socket
 import threading
+import types
 
 import pandas as pd
 import psutil
@@ -10,6 +12,7 @@ from ksvm_exp import RunError, version
 from ksvm_exp.store.writer import RunWriter
 from ksvm_exp.trial.tasks import TrialBatch
 
+dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
 
 STUDY = "distribution=ball d=[2,5] eps=0.1 delta=0.2 trials=80"
@@ -44,7 +47,7 @@ def within(seconds, function, *arguments, **options):
     return ended[0]
 
 
-def test_a_cluster_gives_the_local_rows_though_a_worker_is_lost(study, monkeypatch):
+def test_a_cluster_gives_the_local_rows_though_a_worker_is_lost(study, tmp_path, monkeypatch):
     local = study(STUDY, out="local")
     # As on the command line, the process has no default client for the study to lean on.
     with local_cluster(2) as cluster, distributed.Client(cluster, set_as_default=False) as client:
@@ -67,6 +70,28 @@ def test_a_cluster_gives_the_local_rows_though_a_worker_is_lost(study, monkeypat
         monkeypatch.setattr(version, "__version__", "99.0")
         error = within(60, study, STUDY, f"cluster={cluster.scheduler_address}", out="newer")
         assert isinstance(error, RunError) and "this run has 99.0" in str(error)
+
+        monkeypatch.setattr("ksvm_exp.study.cluster._PYTHON", "3.99.0")
+        error = within(60, study, STUDY, f"cluster={cluster.scheduler_address}", out="python")
+        assert isinstance(error, RunError) and "this run has Python 3.99.0" in str(error)
+        assert not (tmp_path / "python").exists()
+
+
+def test_the_cell_that_kills_a_worker_is_told_from_those_queued_with_it(study, monkeypatch):
+    def exit_at_d_3(versions, digests, payload, description):
+        if "d=3" in description:
+            os._exit(0)
+        return types.SimpleNamespace(rows=[], seconds=0.0)
+
+    monkeypatch.setattr("ksvm_exp.study.cluster._worker_function", lambda: exit_at_d_3)
+    words = "distribution=ball learner=knn d=[2,3] n.values=[8] trials=20"
+    with (
+        dask.config.set({"distributed.scheduler.allowed-failures": 0}),
+        local_cluster(1) as cluster,
+    ):
+        error = within(120, study, words, f"cluster={cluster.scheduler_address}")
+    assert isinstance(error, RunError)
+    assert "dies in the cell distribution=ball learner=knn d=3" in str(error)
 
 
 def test_a_lost_scheduler_is_an_error_of_one_line(study, monkeypatch):
