@@ -89,7 +89,7 @@ def _in_this_process(
         description = describe(task)
         now_running(description)
         with interruptible():
-            result = run_task(function, task, description)
+            result = run_without_exit(function, task, description)
         now_running("")
         yield number, result
 
@@ -217,10 +217,12 @@ def _hiding_interrupts() -> Iterator[None]:
 def _numbered(
     function: Callable[[Argument], Result], number: int, task: Argument, description: str
 ) -> tuple[int, Result]:
-    return number, run_task(function, task, description)
+    return number, run_without_exit(function, task, description)
 
 
-def run_task(function: Callable[[Argument], Result], task: Argument, description: str) -> Result:
+def run_without_exit(
+    function: Callable[[Argument], Result], task: Argument, description: str
+) -> Result:
     """Call function(task) on one thread. Outside a fit too, sys.exit must not pass for success."""
     try:
         return on_one_thread(function, task)

@@ -10,14 +10,13 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from ksvm_exp import version
 from ksvm_exp.errors import InputError
 from ksvm_exp.store.directory import RUN, check_format
 from ksvm_exp.store.files import write_atomically
 from ksvm_exp.store.migration import from_format_1
 from ksvm_exp.store.schema import CellInfo, Scope
 from ksvm_exp.store.shards import has_shards
-from ksvm_exp.version import NUMERICAL_PACKAGES, __version__
+from ksvm_exp.version import NUMERICAL_PACKAGES, SOLVER_REVISION, __version__
 
 MANIFEST = RUN.marker
 CONFIG = "config.yaml"
@@ -126,9 +125,7 @@ def provenance() -> Manifest:
 def numerical_packages() -> dict[str, str]:
     """The versions on which the last digits of a row depend."""
     versions = provenance()["versions"]
-    return {name: versions[name] for name in NUMERICAL_PACKAGES} | {
-        "solver": str(getattr(version, "SOLVER_REVISION", 1))
-    }
+    return {name: versions[name] for name in NUMERICAL_PACKAGES} | {"solver": str(SOLVER_REVISION)}
 
 
 def _git_commit() -> str | None:

@@ -1,9 +1,6 @@
 """Bring an older run's manifest up to the current format. Only the copy in memory changes."""
 
-import dataclasses
 from typing import Any
-
-from ksvm_exp.store.schema import CellInfo
 
 _DEFAULT_MASS = 0.4  # of the shattered distribution, in the release that wrote format 1
 
@@ -20,10 +17,11 @@ def from_format_1(manifest: dict[str, Any]) -> dict[str, Any]:
 def _cell_from_format_1(old: dict[str, Any]) -> dict[str, Any]:
     cell = dict(old)
     prefix = f"distribution.{cell['labels']['distribution']}."
-    cell["facts"] = _facts(cell.get("built_in"), cell["labels"], prefix)
-    cell["derived"] = [f"{prefix}mass"] if cell["only_eps"] else []  # only `mass=auto` followed ε
-    known = {field.name for field in dataclasses.fields(CellInfo)}
-    return {name: value for name, value in cell.items() if name in known}
+    cell["facts"] = _facts(cell.pop("built_in", None), cell["labels"], prefix)
+    cell["derived"] = {f"{prefix}mass": "auto"} if cell["only_eps"] else {}
+    dimension = cell["vc_dimension"]  # a line's counts its intercept too
+    cell["n_features"] = dimension - 1 if dimension and cell["linear"] else dimension
+    return cell
 
 
 def _facts(built_in: str | None, labels: dict[str, Any], prefix: str) -> dict[str, Any]:

@@ -14,7 +14,7 @@ from typing import Any
 from ksvm_exp.errors import InputError, RunError, cause_of, raise_if_fatal
 from ksvm_exp.study.remote import module_digests, package_versions
 from ksvm_exp.trial.problem import Problem
-from ksvm_exp.trial.tasks import Outcome, Task
+from ksvm_exp.trial.tasks import Task, TaskResult
 from ksvm_exp.watchdog import watchdog
 from ksvm_exp.workers import Numbered
 
@@ -46,7 +46,7 @@ def _worker_function() -> Callable[..., Any]:
 @contextmanager
 def cluster_executor(
     address: str, problems: Sequence[Problem], describe: Callable[[Task], str]
-) -> Iterator[Callable[[Sequence[Task]], Numbered[Outcome]]]:
+) -> Iterator[Callable[[Sequence[Task]], Numbered[TaskResult]]]:
     with _dask_silenced():
         cluster = _Cluster(address, module_digests(problems), describe)
         try:
@@ -107,7 +107,7 @@ class _Cluster:
         for worker, reply in replies.items():
             _accepted(reply, f"worker {worker}")
 
-    def execute(self, tasks: Sequence[Task]) -> Numbered[Outcome]:
+    def execute(self, tasks: Sequence[Task]) -> Numbered[TaskResult]:
         waiting = deque(range(len(tasks)))
         running: dict[Any, int] = {}
         # Dask blames every task that a dying worker held, so each of those is tried again alone.

@@ -10,7 +10,7 @@ from ksvm_exp.study.cells import Cell
 from ksvm_exp.study.remote import compute_locally, module_digests
 from ksvm_exp.study.runner import Executor
 from ksvm_exp.study.settings import Settings
-from ksvm_exp.trial.tasks import Climb, Outcome, Task
+from ksvm_exp.trial.tasks import Climb, Task, TaskResult
 from ksvm_exp.workers import Numbered, code_stamp, run_numbered, worker_count
 
 
@@ -33,7 +33,7 @@ def executor(cells: Sequence[Cell], settings: Settings) -> Iterator[Executor]:
     digests = module_digests(problems)
     stamp = (digests, code_stamp())  # taken once, so that an edit during the run changes nothing
 
-    def execute_here(tasks: Sequence[Task]) -> Numbered[Outcome]:
+    def execute_here(tasks: Sequence[Task]) -> Numbered[TaskResult]:
         compile_solver(cells)
         compute = partial(compute_locally, digests)
         return run_numbered(compute, tasks, settings.n_jobs, describe, stamp)

@@ -13,8 +13,8 @@ from ksvm_exp import version
 from ksvm_exp.config.source import loaded_digests, source_digest
 from ksvm_exp.errors import RunError, cause_of, raise_if_fatal
 from ksvm_exp.trial.problem import Problem
-from ksvm_exp.trial.tasks import Outcome, Task, perform
-from ksvm_exp.workers import run_task
+from ksvm_exp.trial.tasks import Task, TaskResult, run_task
+from ksvm_exp.workers import run_without_exit
 
 
 class WorkerDiffersError(RunError):
@@ -31,7 +31,7 @@ def package_versions() -> dict[str, str]:
     return {"ksvm_exp": version.__version__, **_library_versions()}
 
 
-def compute_locally(digests: dict[str, str], task: Task) -> Outcome:
+def compute_locally(digests: dict[str, str], task: Task) -> TaskResult:
     """A worker that starts late imports the user's files as they are then, perhaps edited."""
     try:
         _check_modules(digests)
@@ -39,13 +39,13 @@ def compute_locally(digests: dict[str, str], task: Task) -> Outcome:
         raise RunError(
             f"a worker cannot run this study: {error}. What is stored is kept; run it again."
         ) from None
-    return perform(task)
+    return run_task(task)
 
 
 def compute_on_cluster(
     versions: dict[str, str], digests: dict[str, str], payload: bytes, description: str
-) -> Outcome | str | None:
-    """A pickled task's outcome, or in words why this worker cannot give it.
+) -> TaskResult | str | None:
+    """A pickled task's result, or in words why this worker cannot give it.
 
     A pickled list is only unpacked, to try the worker before any work.
     """
@@ -56,7 +56,7 @@ def compute_on_cluster(
     except WorkerDiffersError as error:
         return str(error)
     _limit_threads_for_good()
-    return None if isinstance(task, list) else run_task(perform, task, description)
+    return None if isinstance(task, list) else run_without_exit(run_task, task, description)
 
 
 def _check_versions(versions: dict[str, str]) -> None:
@@ -94,7 +94,7 @@ def _unpacked(payload: bytes) -> Any:
 @functools.cache
 def _library_versions() -> dict[str, str]:
     libraries = {name: metadata.version(name) for name in version.NUMERICAL_PACKAGES}
-    return libraries | {"solver": str(getattr(version, "SOLVER_REVISION", 1))}
+    return libraries | {"solver": str(version.SOLVER_REVISION)}
 
 
 @functools.cache
