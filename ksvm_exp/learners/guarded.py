@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
+from ksvm_exp.interrupts import raise_if_interrupted
 from ksvm_exp.learners.base import failure_message
 
 Value = TypeVar("Value")
@@ -32,6 +33,7 @@ def guarded_fit(fit: Callable[[], Value]) -> Attempt[Value]:
     try:
         with caught_warnings() as caught:
             value = fit()
+        raise_if_interrupted()  # an estimator may catch Ctrl-C and return as if it had finished
     except (Exception, SystemExit) as error:
         return Attempt(None, error=failure_message(error))
     converged = not any(issubclass(warning.category, ConvergenceWarning) for warning in caught)

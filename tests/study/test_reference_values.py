@@ -67,7 +67,7 @@ def test_the_gaussian_kernel_has_its_known_n(study):
     assert set(results.bounds["kind"]) == {"shape"}  # the VC dimension is infinite
     assert results.worst_case["distribution"].tolist() == ["radial", "halfspace"]
     verdicts = results.verdicts.query("distribution == 'halfspace' and claim == 'flat_in_d'")
-    assert verdicts["verdict"].tolist() == ["fails"]
+    assert verdicts[["verdict", "points"]].values.tolist() == [["undecided", 2]]
 
 
 def test_mean_risks_on_the_ball_and_the_parabola(study):
