@@ -7,11 +7,33 @@ from ksvm_exp.interrupts import is_from_before, raise_if_interrupted
 
 
 class InputError(ValueError):
-    """Bad input (exit status 2). The message names the cause and what to type instead."""
+    """Bad input (exit status 2). The message names the cause and what to type instead.
+
+    Examples
+    --------
+    >>> from ksvm_exp import InputError, run
+    >>> try:
+    ...     run("sweep=smoek")
+    ... except InputError as error:
+    ...     print("Did you mean smoke?" in str(error))
+    True
+    """
 
 
 class RunError(RuntimeError):
-    """Valid work that could not be finished (exit status 1), such as on a full disk."""
+    """Valid work that could not be finished (exit status 1).
+
+    The disk may be full, a worker may crash, or a cluster may be lost. What is stored is kept, and
+    the same call carries on once the cause is mended.
+
+    Examples
+    --------
+    >>> from ksvm_exp import RunError, run
+    >>> try:
+    ...     results = run("sweep=smoke", "d=2", "eps=0.2", "n_jobs=1", "figures=false")
+    ... except RunError as error:
+    ...     print(f"Not finished: {error}")
+    """
 
 
 def raise_if_fatal(error: BaseException) -> None:

@@ -42,9 +42,14 @@ def csv_bytes(table: pd.DataFrame) -> bytes:
     for name, column in table.items():
         if not pd.api.types.is_numeric_dtype(column):
             table[name] = column.map(_as_text)
-        elif column.dtype.kind == "f" and ((column % 1 == 0) | column.isna()).all():
-            table[name] = column.astype("Int64") if not (column.abs() > 2**53).any() else column
+        elif column.dtype.kind == "f" and _holds_whole_numbers(column):
+            table[name] = column.astype("Int64")
     return table.to_csv(index=False, lineterminator="\n").encode()
+
+
+def _holds_whole_numbers(column: pd.Series) -> bool:
+    numbers = column.dropna()
+    return bool(((numbers % 1 == 0) & (numbers.abs() <= 2**53)).all())
 
 
 def _as_text(value: object) -> object:

@@ -25,11 +25,16 @@ class Rows:
     def of(self, table: str, cell: str) -> pd.DataFrame:
         """A cell's rows in a fixed order, whatever the order in which they arrived."""
         if (table, cell) not in self._frames:
-            parts = self._parts[table, cell] or [TABLES[table].empty_table()]
-            identity = ROW_IDENTITY[table]
-            frame = pa.concat_tables(parts).to_pandas().drop_duplicates(identity)
-            self._frames[table, cell] = frame.sort_values(identity, ignore_index=True)
+            self._frames[table, cell] = self._frame(table, cell)
         return self._frames[table, cell]
+
+    def _frame(self, table: str, cell: str) -> pd.DataFrame:
+        parts = self._parts[table, cell]
+        if not parts:
+            return TABLES[table].empty_table().to_pandas()
+        identity = ROW_IDENTITY[table]
+        frame = pa.concat_tables(parts).to_pandas().drop_duplicates(identity)
+        return frame.sort_values(identity, ignore_index=True)
 
 
 def split_by_cell(table: str, shard: pa.Table) -> dict[str, pa.Table]:

@@ -124,18 +124,21 @@ class RunWriter:
         self.manifest["scopes"][cell] = asdict(scope)
 
     def flush(self) -> None:
-        for table, parts in self._unsaved.items():
-            if parts:
-                self._write_shard(table, parts)
-                parts.clear()
+        self._save_rows()
         write_manifest(self.directory, self.manifest)
         self._flushed = time.monotonic()
 
     def finish(self) -> StoredRun:
-        self.flush()
+        self._save_rows()
         self.manifest.update(state="finished", finished=now())
         write_manifest(self.directory, self.manifest)
         return StoredRun(self.directory, self.manifest, self.rows, damaged=[])
+
+    def _save_rows(self) -> None:
+        for table, parts in self._unsaved.items():
+            if parts:
+                self._write_shard(table, parts)
+                parts.clear()
 
     def _previous_manifest(self, shards: Sequence[pa.Table]) -> Manifest:
         try:

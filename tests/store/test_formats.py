@@ -9,9 +9,12 @@ import pytest
 
 from ksvm_exp import load
 from ksvm_exp.store.files import write_csv
+from ksvm_exp.store.manifest import read_manifest
+from ksvm_exp.store.migration import from_format_1
 from ksvm_exp.version import NUMERICS_VERSION
 
 HERE = Path(__file__).parent
+FORMAT_1_FIELDS = json.loads((HERE / "format-1" / "manifest.json").read_bytes())["cells"][0].keys()
 
 
 @pytest.fixture(params=sorted(path.name for path in HERE.glob("format-*")))
@@ -50,3 +53,25 @@ def test_its_config_repeats_its_rows_in_a_new_directory(old_run, command):
     old, again = load(old_run).trials, load(old_run.parent / "again").trials
     # Another processor may round the last digits differently.
     pd.testing.assert_frame_equal(again, old, rtol=1e-6, atol=1e-9)
+
+
+def test_a_released_cell_gets_the_facts_that_its_distribution_now_declares(study):
+    words = "distribution=[halfspace,margin,orange,shattered] distribution.shattered.mass=auto"
+    directory = study(words, *["kernel=linear", "d=4", "eps=0.1", "n.values=[4]", "trials=2"]).directory
+    manifest = read_manifest(directory)
+    released = [
+        {key: value for key, value in cell.items() if key in FORMAT_1_FIELDS}
+        | {"built_in": cell["labels"]["distribution"].capitalize()}
+        for cell in manifest["cells"]
+    ]
+    migrated = from_format_1(manifest | {"cells": released})
+    for old, new in zip(migrated["cells"], manifest["cells"], strict=True):
+        assert old["facts"] and {"facts", "derived", "n_features"} <= old.keys()
+        assert old == {key: new[key] for key in old}
+
+
+def test_a_new_solver_revision_is_a_warning_and_recomputes_nothing(tmp_path, command, monkeypatch):
+    shutil.copytree(HERE / "format-1", tmp_path / "old")
+    monkeypatch.setattr("ksvm_exp.store.manifest.SOLVER_REVISION", 99)
+    status, printed = command("old/config.yaml out=old")
+    assert status == 0 and " 0 new rows" in printed and "solver 1 and 99" in printed
