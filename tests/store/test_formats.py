@@ -57,7 +57,7 @@ def test_its_config_repeats_its_rows_in_a_new_directory(old_run, command):
 
 def test_a_released_cell_gets_the_facts_that_its_distribution_now_declares(study):
     words = "distribution=[halfspace,margin,orange,shattered] distribution.shattered.mass=auto"
-    directory = study(words, *["kernel=linear", "d=4", "eps=0.1", "n.values=[4]", "trials=2"]).directory
+    directory = study(f"{words} kernel=linear d=4 eps=0.1 n.values=[4] trials=2").directory
     manifest = read_manifest(directory)
     released = [
         {key: value for key, value in cell.items() if key in FORMAT_1_FIELDS}
