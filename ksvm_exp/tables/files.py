@@ -7,7 +7,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
+from bs4 import UnicodeDammit
 
 from ksvm_exp.errors import InputError, raise_if_fatal
 from ksvm_exp.tables import limits
@@ -21,6 +21,10 @@ from ksvm_exp.tables.parquet import read_parquet
 _COMPRESSED: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _MARKUP = ('{"', "{\n", "{\r", "[{", "[\n", "[\r", "<?xml", "<!", "<html")
 _CONTROL_CHARACTER = re.compile(r"[\x01-\x08\x0e-\x19]")
+_NOT_TEXT = (
+    "This is not CSV, TSV, xlsx, Parquet, ARFF or LIBSVM. If it is text, give its encoding, as in "
+    "encoding=cp1251 or encoding=utf-16-le."
+)
 
 
 def read_file(path: Path, options: TableOptions) -> Contents:
@@ -48,6 +52,8 @@ def _read_bytes(path: Path) -> bytes:
 
 
 def _read_content(content: bytes, options: TableOptions) -> Contents:
+    if not content:
+        raise InputError("The file is empty.")
     if content.startswith(b"PAR1") and b"\0" in content:
         return read_parquet(content)
     if content.startswith(b"PK\x03\x04"):
@@ -60,38 +66,19 @@ def _read_content(content: bytes, options: TableOptions) -> Contents:
         raise InputError("This is a tar archive. Unpack it, and name the table inside.")
     text, encoding = _decode(content, options.encoding)
     contents = _read_text(text, options)
-    if encoding != "utf-8":
-        contents.notes.append(f"encoding={encoding}")
+    if encoding != "utf-8" and options.encoding is None:
+        contents.notes.append(f"encoding={encoding} guessed")
     return contents
 
 
 def _decode(content: bytes, encoding: str | None) -> tuple[str, str | None]:
-    """The text, and its encoding if that had to be guessed."""
-    guess = None
-    try:
-        text = content.decode(encoding or "utf-8")
-    except LookupError:
-        raise InputError(f"encoding={encoding} is unknown. Try utf-8 or cp1252.") from None
-    except UnicodeError as error:
-        if encoding:
-            raise InputError(f"This is not {encoding} text ({error}).") from None
-        text = "\0"
-    if text.count("\0") < len(text) / 10:  # padding from a fixed-width export, not UTF-16
-        text = text.replace("\0", "")
-    if "\0" in text:
-        matches = charset_normalizer.from_bytes(content)
-        # A few accents fit many code pages equally well; Western Windows is the likeliest.
-        tied = [m for m in matches if m.chaos <= matches[0].chaos + 0.02]
-        western = any("cp1252" in match.could_be_from_charset for match in tied)
-        if matches:
-            guess = "cp1252" if western else matches[0].encoding
-            text = content.decode(guess)
-    if "\0" in text:
-        raise InputError(
-            "This is not CSV, TSV, xlsx, Parquet, ARFF or LIBSVM. If it is text, give its "
-            "encoding, as in encoding=utf-16."
-        )
-    return text.lstrip("\ufeff").rstrip("\x1a"), guess or encoding or "utf-8"
+    """The text and its encoding: that of its byte-order mark, or the first of these that fits."""
+    decoded = UnicodeDammit(content, user_encodings=[encoding] if encoding else ["utf-8", "cp1252"])
+    if encoding and len(decoded.tried_encodings) > 1:
+        raise InputError(f"encoding={encoding} is unknown, or does not fit. Try utf-8 or cp1252.")
+    if decoded.contains_replacement_characters:
+        raise InputError(_NOT_TEXT)
+    return decoded.unicode_markup or "", decoded.original_encoding
 
 
 def _read_text(text: str, options: TableOptions) -> Contents:
@@ -99,10 +86,7 @@ def _read_text(text: str, options: TableOptions) -> Contents:
     text = text.replace("\0", "").lstrip("\ufeff").rstrip("\x1a")
     start = text[:100_000]
     if len(_CONTROL_CHARACTER.findall(start)) > len(start) / 100 and options.sep is None:
-        raise InputError(
-            "This is not CSV, TSV, xlsx, Parquet, ARFF or LIBSVM. If it is text, give its "
-            "encoding, as in encoding=utf-16-le."
-        )
+        raise InputError(_NOT_TEXT)
     if start.lstrip().startswith(_MARKUP):
         raise InputError("This is JSON, XML or HTML. Save the table as CSV, xlsx or Parquet.")
     if is_arff(text):

@@ -1,4 +1,6 @@
+import bz2
 import gzip
+import lzma
 
 import numpy as np
 import pandas as pd
@@ -73,6 +75,7 @@ FORMS = {
     "utf-16": lambda f: csv(f, sep="\t").encode("utf-16"),
     "utf-16, no mark": lambda f: csv(f).encode("utf-16-le"),
     "windows": lambda f: csv(f, lineterminator="\r\n").encode("cp1252"),
+    "utf-16, big-endian": lambda f: ("\ufeff" + csv(f)).encode("utf-16-be"),
     "old mac": lambda f: csv(f, lineterminator="\r"),
     "excel hint": lambda f: "sep=;\n" + csv(f, sep=";"),
     "no header": lambda f: csv(f, header=False),
@@ -110,8 +113,9 @@ def test_every_form_of_text_gives_the_same_table(form, frame, tmp_path):
 def test_binary_files_give_the_same_table(frame, tmp_path):
     frame.to_parquet(tmp_path / "t.parquet")
     frame.to_excel(tmp_path / "t.xlsx", index=False, startrow=2, startcol=1)
-    (tmp_path / "t.csv.gz").write_bytes(gzip.compress(csv(frame).encode()))
-    for name in ("t.parquet", "t.xlsx", "t.csv.gz"):
+    for suffix, module in {"gz": gzip, "bz2": bz2, "xz": lzma}.items():
+        (tmp_path / f"t.csv.{suffix}").write_bytes(module.compress(csv(frame).encode()))
+    for name in ("t.parquet", "t.xlsx", "t.csv.gz", "t.csv.bz2", "t.csv.xz"):
         assert_is(load(tmp_path / name), frame)
 
 
@@ -219,3 +223,80 @@ def test_typed_numbers_are_never_read_as_thousands(tmp_path):
 @pytest.mark.parametrize(("header", "rows"), [(None, 40), (True, 39)])
 def test_a_first_row_that_counts_from_zero_costs_no_other_rows(header, rows, tmp_path):
     assert load(tmp_path / "t", "0,1,1\n1,0,0\n1,1,0\n0,0,1\n" * 10, header=header).rows == rows
+
+
+@pytest.mark.parametrize("word", ["½", "ÄÖÜ", "°C ± µ", "“x” – €"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_ordinary_encodings_are_read_whatever_the_text_looks_like(word, encoding, tmp_path):
+    text = "x,y\n" + f"1,{word}\n2,b\n2,{word}\n3,b\n" * 5
+    assert load(tmp_path / "t", text.encode(encoding)).class_counts == {word: 10, "b": 10}
+
+
+def test_another_encoding_is_named_and_a_wrong_one_is_refused(tmp_path):
+    content = ("x,y\n" + "1,да\n2,нет\n3,да\n" * 10).encode("cp1251")
+    assert list(load(tmp_path / "t", content, encoding="cp1251").classes) == ["да", "нет"]
+    assert "encoding=cp1252" in load_table(tmp_path / "t")[1]
+    for encoding in ("utf-8", "klingon"):
+        with pytest.raises(InputError, match=f"encoding={encoding} is unknown, or does not fit"):
+            load(tmp_path / "t", encoding=encoding)
+
+
+ANSWERS = "Poor,North,Yes\nGood,South,No\nGood,North,No\nPoor,South,Yes\n" * 10
+TICKS = "".join(
+    f"{900 + 7 * k},{20 + k % 9},{['Car', ''][k % 2]},{['Bike', '', ''][k % 3]},"
+    f"{['Yes', 'No'][k // 20]}\n"
+    for k in range(40)
+)
+
+
+@pytest.mark.parametrize(
+    ("text", "label"),
+    [
+        ("Q1,Q2,Q3\nHow was it?,Where?,Again?\n" + ANSWERS, "Q3"),
+        (
+            'Q1,Q2,Q3\nGood,North,Yes\n{"ImportId":1},{"ImportId":2},{"ImportId":3}\n' + ANSWERS,
+            "Q3",
+        ),
+        ("Respondent ID,Age?,Own?,,Renew?\n,Open-Ended,Car,Bike,Response\n" + TICKS, "Renew?"),
+    ],
+    ids=["questions", "Qualtrics", "SurveyMonkey"],
+)
+def test_further_rows_of_a_surveys_header_are_skipped_and_listed(text, label, tmp_path):
+    (tmp_path / "t").write_text(text)
+    table, read_as = load_table(tmp_path / "t")
+    assert (table.label, table.class_counts) == (label, {"No": 20, "Yes": 20})
+    assert "line 2 skipped as part of the header" in read_as
+
+
+def test_a_row_of_the_header_that_looks_like_data_is_flagged_with_its_option(tmp_path):
+    text = "Q1,Q2,Q3\nGood,North,Response\n" + ANSWERS
+    assert "header_rows=2" in load(tmp_path / "t", text).warnings[0]
+    assert load(tmp_path / "t", header_rows=2).class_counts == {"No": 20, "Yes": 20}
+
+
+def test_whatever_stands_beside_the_table_is_listed(frame, tmp_path):
+    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+        frame.to_excel(book, sheet_name="data", index=False)
+        frame[:2].to_excel(book, sheet_name="notes")
+    assert "other sheets left out (notes)" in load_table(tmp_path / "t.xlsx")[1]
+    frame[::-1].sample(frac=1, random_state=0).to_parquet(tmp_path / "t.parquet")
+    assert "index left out" in load_table(tmp_path / "t.parquet")[1]
+    (tmp_path / "t").write_text(csv(frame) + csv(frame))
+    assert "1 repeat(s) of the header" in load_table(tmp_path / "t")[1]
+    (tmp_path / "t").write_text("1 1:2 # first\n0 1:3\n")
+    assert "comments after rows left out" in load_table(tmp_path / "t")[1]
+
+
+def test_options_may_be_given_as_typed():
+    typed = TableOptions(ignore="id", missing=-9, decimal=",", header="No", skip="2", sheet=2024)
+    assert typed == TableOptions(
+        ignore=["id"], missing=["-9"], decimal="comma", header=False, skip=2, sheet="2024"
+    )
+
+
+@pytest.mark.parametrize(
+    "option", [{"merge": "maybe"}, {"header_rows": 0}, {"skip": 1.5}, {"group_pattern": "(a"}]
+)
+def test_a_bad_option_is_refused_by_its_name(option):
+    with pytest.raises(InputError, match=next(iter(option))):
+        TableOptions(**option)
