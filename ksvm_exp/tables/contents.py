@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 import pandas as pd
+from pandas.api import types
 
 ROW_WEIGHTS = "the weights of the rows"
 
@@ -27,13 +28,14 @@ def numbered(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def contents_of_frame(frame: pd.DataFrame, form: str) -> Contents:
-    """A named index may hold the subjects, so it is kept beside the table."""
-    levels = [
-        frame.index.get_level_values(level).to_frame()
-        for level, name in enumerate(frame.index.names)
-        if name is not None
+    """An index that does more than number the rows may name subjects, so it is kept."""
+    levels = [frame.index.get_level_values(level) for level in range(frame.index.nlevels)]
+    side = [
+        numbered(level.to_frame(name="index" if level.name is None else level.name))
+        for level in levels
+        if level.name is not None or not types.is_numeric_dtype(level)
     ]
-    if not levels:
+    if not side:
         return Contents(numbered(frame), [form])
-    both = pd.concat([numbered(part) for part in (frame, *levels)], axis=1)
-    return Contents(both, [form], side=["the index"] * len(levels))
+    both = pd.concat([numbered(frame), *side], axis=1)
+    return Contents(both, [form], side=["the index"] * len(side))

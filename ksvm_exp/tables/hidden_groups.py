@@ -51,7 +51,7 @@ class HiddenGroups:
         """At most one, on the likeliest column. `flagged` holds the ids and the like."""
         for name, values in flagged.items():
             repeats = 1 < values.distinct < np.sum(~np.isnan(values.data))
-            if name in side and repeats:
+            if name in side and repeats and not holds_dates(values):
                 return [_advice(name)]
             if advice := self.advice_on_part(name, values):
                 return [advice]

@@ -2,13 +2,14 @@
 
 import re
 from collections import Counter
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from pandas.api import types
 
 from ksvm_exp.errors import InputError
 from ksvm_exp.tables.categories import Values, read_categories
@@ -30,7 +31,8 @@ class Label:
     y: NDArray[Any]  # for those rows, positions in `classes` or numbers
     classes: NDArray[Any]  # empty for a number
     warnings: list[str]
-    merged: dict[str, str]
+    merged: dict[str, str] = field(default_factory=dict)
+    is_declared: bool = False  # as classes, by categorical= or by the column's type
 
     @property
     def has_classes(self) -> bool:
@@ -106,16 +108,46 @@ def _read_number(
         )
     present = ~np.isnan(values.data)
     warnings = values.warnings + _about_gaps(column, present, options)
+    if _ends_with_total(values.data[present]):
+        last = np.flatnonzero(present)[-1]
+        present[last] = False
+        warnings.append(
+            f"The last {name} ({column.index.name} {column.index[last]}) is the sum of the others, "
+            "so its row is left out as a total."
+        )
     if values.distinct < 2:
         found = f"only the value {values.data[present][0]:g}" if present.any() else "no values"
         raise InputError(f"The label {name} has {found}. Name the column to predict with label=.")
-    first = int(np.argmax(present))
-    if (cell := tidy(str(column.iloc[first]))).endswith("%"):
-        warnings.append(
-            f"The label {name} is read as a share, {cell} as {values.data[first]:g}. Errors and "
+    y = values.data[present]
+    return Label(present, y, np.array([]), warnings + _about_scale(column[present], y, decimal))
+
+
+def _ends_with_total(y: NDArray[np.float64]) -> bool:
+    if len(y) <= 10 or abs(y[-1]) <= 2 * np.abs(y[:-1]).max():
+        return False
+    return bool(np.isclose(y[-1], y[:-1].sum(), rtol=1e-3))
+
+
+def _about_scale(column: pd.Series, y: NDArray[np.float64], decimal: str | None) -> list[str]:
+    """A feature's scale seldom matters, but the label's is that of every error and target."""
+    if types.is_numeric_dtype(column):
+        return []
+    cells = [split_unit(tidy(spell(cell)))[0] for cell in column.head(500)]
+    if cells[0].endswith("%"):
+        return [
+            f"The label {column.name} is read as a share, {cells[0]} as {y[0]:g}. Errors and "
             "targets are on that scale."
-        )
-    return Label(present, values.data[present], np.array([]), warnings, merged={})
+        ]
+    with_point = [place for place, cell in enumerate(cells) if "." in cell]
+    reads_both_ways = all(
+        to_number(cell, mark) is not None for cell in cells for mark in ("point", "comma")
+    )
+    if decimal is None and with_point and reads_both_ways:
+        return [
+            f"The label {column.name} holds {cells[with_point[0]]}, whose point is read as a "
+            "decimal mark. If it sets off thousands, give decimal=comma; if not, decimal=point."
+        ]
+    return []
 
 
 def _read_classes(column: pd.Series, options: TableOptions, is_declared: bool) -> Label:
@@ -138,7 +170,7 @@ def _read_classes(column: pd.Series, options: TableOptions, is_declared: bool) -
         )
     if not is_declared and len(classes) <= MAX_CLASSES:
         warnings += _about_odd_classes(column[present], y, classes)
-    return Label(present, y, classes, warnings, merged)
+    return Label(present, y, classes, warnings, merged, is_declared)
 
 
 def _gaps_among_numbers(levels: list[str]) -> list[str]:
@@ -172,7 +204,7 @@ def _about_gaps(column: pd.Series, present: NDArray[np.bool_], options: TableOpt
     absent = int(np.sum(~present))
     if not absent:
         return []
-    if options.label is None and present.mean() < 0.5:
+    if options.label is None and 0 < present.mean() < 0.5:
         raise InputError(
             f"The label {column.name} is empty in {absent:,} of {len(present):,} rows. Name the "
             f"column to predict with label=; to use only the other rows, give label={column.name}."

@@ -183,8 +183,11 @@ def _refuse_stray_cells(spellings: _Spellings, values: list[float | None]) -> No
         )
     # One word, such as "refused", may fill many rows of a column that holds many numbers.
     share_of_rows = np.mean(~np.isnan(spellings.by_row(values))) / np.mean(spellings.codes >= 0)
-    mostly_numbers = max(share_of_rows, 1 - len(strays) / len(values)) >= 0.8
-    is_numeric = (mostly_numbers and not spellings.may_be_categories) or share_of_rows >= 0.97
+    mostly_numbers = max(float(share_of_rows), 1 - len(strays) / len(values)) >= 0.8
+    # Ids may be whole numbers here and text there, but many decimals show a measurement.
+    decimals = sum(value is not None and not value.is_integer() for value in values)
+    is_measured = mostly_numbers or decimals >= max(_FEW_LEVELS, len(values) / 4)
+    is_numeric = (is_measured and not spellings.may_be_categories) or share_of_rows >= 0.97
     if is_numeric or spellings.is_label:
         marks = words if len(words) <= 5 and "," not in "".join(words) else words[:1]
         raise spellings.refusal(

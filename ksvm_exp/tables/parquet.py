@@ -19,8 +19,8 @@ def read_parquet(content: bytes) -> Contents:
     _check_size_of_text(content, file.metadata)
     frame = file.read().to_pandas()
     contents = contents_of_frame(frame, "Parquet")
-    if None in frame.index.names and not isinstance(frame.index, pd.RangeIndex):
-        contents.notes.append("its unnamed index left out")
+    if not contents.side and not isinstance(frame.index, pd.RangeIndex):
+        contents.notes.append("its index left out")
     return contents
 
 

@@ -79,7 +79,6 @@ def load_table(
         column, options, decimal, label_kind, is_declared=is_declared, number_option=number_option
     )
     frame = frame[label.present]
-    untouched = as_given and not contents.is_text
     features = read_features(
         frame,
         roles,
@@ -88,7 +87,7 @@ def load_table(
         decimal,
         has_names=has_names,
         use_all=as_given,
-        untouched=untouched,
+        untouched=as_given and not contents.is_text,
     )
     groups, about_groups = read_groups(frame, roles, features, label, options)
 
@@ -106,13 +105,8 @@ def load_table(
         ignored=features.ignored,
         warnings=warnings,
     )
-    is_declared = is_declared or isinstance(column.dtype, pd.CategoricalDtype)
-    if not is_declared and suspects.has_ordered_classes(table):
-        warnings.append(
-            f"The label {table.label} holds {len(table.classes)} different numbers, and each is "
-            f"taken as a class. If it is an amount or a rating, {number_option} may be meant; if "
-            f"not, say so with categorical={table.label}."
-        )
+    if not label.is_declared and suspects.has_ordered_classes(table):
+        table.warnings.append(_about_ordered_classes(table, number_option))
     if label.has_classes and (y is not None or not isinstance(data, str | os.PathLike)):
         table = replace(table, given_classes=given.given_classes(column, label))
     if as_given:
@@ -189,6 +183,14 @@ def _with_column(
     width = contents.width
     frame = pd.concat([frame.iloc[:, :width], column, frame.iloc[:, width:]], axis=1)
     return replace(contents, frame=frame), name
+
+
+def _about_ordered_classes(table: Table, number_option: str) -> str:
+    return (
+        f"The label {table.label} holds {len(table.classes)} different numbers, and each is taken "
+        f"as a class. If it is an amount or a rating, {number_option} may be meant; if not, say so "
+        f"with categorical={table.label}."
+    )
 
 
 def _about_merges(merged: dict[str, dict[str, str]]) -> list[str]:

@@ -149,8 +149,9 @@ def has_ordered_classes(table: Table) -> bool:
     y = table.y[rows]
     grade = rankdata(numbers)[y]
     # Sums of squares, less what chance gives: about 1 for each degree of freedom.
-    freedom = (len(np.unique(y)) - 1) * X.shape[1]
-    between = sum(X[y == k].sum(axis=0) ** 2 / np.sum(y == k) for k in np.unique(y)).sum() - freedom
+    classes = np.unique(y)
+    freedom = (len(classes) - 1) * X.shape[1]
+    between = sum(np.sum(X[y == k].sum(axis=0) ** 2) / np.sum(y == k) for k in classes) - freedom
     along = sum(len(y) * _squared_correlation(x, grade) - 1 for x in X.T)
     return bool(between <= 3 * np.sqrt(2 * freedom) or along >= 0.5 * between)
 

@@ -232,3 +232,11 @@ def test_values_beyond_a_detection_limit_stop_the_reading(limit, every):
 def test_a_few_ranges_are_categories():
     ages = np.array(["<18", "18-40", "41-65", ">65"])[np.arange(ROWS) % 4]
     assert len(table_with(age=ages).levels["age"]) == 4
+
+
+def test_measurements_among_many_remarks_stop_the_reading_and_mixed_ids_do_not():
+    cells = [f"{1.37 + k / 9:.2f}" if k % 2 else f"ND ({k / 9:.2f})" for k in range(ROWS)]
+    with pytest.raises(InputError, match=r"'ND \(0.00\)' \(row 1\)"):
+        table_with(marker=cells)
+    tickets = [f"{1000 + k}" if k % 2 else f"PC {k}" for k in range(ROWS)]
+    assert table_with(ticket=tickets).ignored == {"ticket": "an id or free text"}

@@ -161,3 +161,8 @@ def test_a_strong_rounded_measurement_is_not_taken_for_groups(digits):
 def test_subjects_that_are_numbered_class_by_class_are_still_flagged(rng):
     frame = pd.DataFrame({"x": rng.normal(size=180), "mouse": SUBJECT})
     assert "groups=mouse" in load_table(frame, SUBJECT < 15)[0].warnings[-1]
+
+
+def test_subjects_inside_an_unnamed_index_are_flagged(rng):
+    frame = recordings(rng, "S{s}_{k}").set_index("name").rename_axis(None)
+    assert "groups=index group_pattern='(.*)_'" in load_table(frame)[0].warnings[0]

@@ -145,3 +145,19 @@ def test_copies_with_a_numeric_label_stay_together():
 def test_the_fingerprint_sees_the_decimals_of_a_label():
     whole = PRICE.round()
     assert load(whole, "number").fingerprint() != load(whole + 0.25, "number").fingerprint()
+
+
+def test_points_that_may_set_off_thousands_in_the_label_are_flagged(tmp_path):
+    (tmp_path / "t").write_text("x;y\n" + "".join(f"{k % 7};{k + 1}.250\n" for k in range(30)))
+    table = load_table(tmp_path / "t", label_kind="number")[0]
+    assert "holds 1.250" in table.warnings[0]
+    assert "decimal=comma" in table.warnings[0]
+    options = TableOptions(decimal="comma")
+    table = load_table(tmp_path / "t", options=options, label_kind="number")[0]
+    assert (table.y[0], table.warnings) == (1250, [])
+
+
+def test_a_closing_sum_of_the_label_is_no_case():
+    table = load([*PRICE[:-1], PRICE[:-1].sum().round(2)], "number")
+    assert list(table.y) == list(PRICE[:-1])
+    assert "(row 120) is the sum of the others" in table.warnings[0]
