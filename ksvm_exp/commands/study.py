@@ -11,8 +11,8 @@ from ksvm_exp.study.request import Request, read_request
 def main(words: list[str]) -> int:
     words, shown = take_flag(words, "--cfg", "-c")
     request = read_request([word for word in words if word not in ("--dry-run", "--resolve")])
-    if set(shown) - {"job"}:
-        raise InputError(f"--cfg {shown[0]} has nothing to show. Use --cfg job.")
+    if unknown := set(shown) - {"job"}:
+        raise InputError(f"--cfg {min(unknown)} has nothing to show. Use --cfg job.")
     if shown:
         print(to_yaml(request.config), end="")
     else:
@@ -23,7 +23,7 @@ def main(words: list[str]) -> int:
 def _run(request: Request, dry_run: bool) -> None:
     from ksvm_exp.report import terminal
     from ksvm_exp.report.progress import duration, shown_progress
-    from ksvm_exp.study import executors, notices
+    from ksvm_exp.study import notices
     from ksvm_exp.study.grid import make_study
     from ksvm_exp.study.terminal import show_forecast, show_plan
     from ksvm_exp.study.workflow import run_and_report
@@ -31,8 +31,7 @@ def _run(request: Request, dry_run: bool) -> None:
     started = time.monotonic()
     study = make_study(request.config)
     cells, settings = study.cells, study.settings
-    show_plan(str(request.config["question"]), cells, settings, executors.place_name(settings))
-    terminal.say(str(study.directory), f"  {'out':<13}")
+    show_plan(str(request.config["question"]), study)
     if notice := notices.method_notice(cells, settings):
         terminal.say(notice)
     terminal.warn(notices.early_warnings(cells, settings))
@@ -48,8 +47,7 @@ def _run(request: Request, dry_run: bool) -> None:
         interruption.add_note(f"Run the same command again to resume {study.directory}.")
         raise
     terminal.show_results(completed.analysis)
-    print(f"\n{completed.new_rows:,} new rows in {duration(time.monotonic() - started)}.")
-    print(
-        f"Tables are in {study.directory}"
-        + f"; open {study.directory / 'report.html'}" * settings.figures
-    )
+    where = f"Tables are in {study.directory}"
+    if settings.figures:
+        where += f"; open {study.directory / 'report.html'}"
+    print(f"\n{completed.new_rows:,} new rows in {duration(time.monotonic() - started)}. {where}")

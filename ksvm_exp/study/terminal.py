@@ -6,40 +6,52 @@ from ksvm_exp.report.progress import duration
 from ksvm_exp.report.terminal import say
 from ksvm_exp.study.cells import Cell
 from ksvm_exp.study.dry_run import Forecast
+from ksvm_exp.study.executors import place_name
+from ksvm_exp.study.grid import Study
 from ksvm_exp.study.memory import gigabytes
-from ksvm_exp.study.settings import Settings
 
 
-def show_plan(question: str, cells: Sequence[Cell], settings: Settings, place: str) -> None:
-    def listed(values: Iterable[object]) -> str:
-        return ", ".join(
-            f"{v:g}" if isinstance(v, float) else str(v) for v in dict.fromkeys(values)
-        )
-
-    ladder = settings.ladder
-    trials = f"{settings.trials:,} a cell"
-    if settings.precision:
-        trials += (
-            f", then more until N is within ±{settings.precision:.1%} or {settings.max_trials:,}"
-        )
-    kernels = (f"{c.info.labels['kernel']} = {c.info.formula}" for c in cells if c.info.formula)
-    facts = {
-        "distribution": listed(cell.info.labels["distribution"] for cell in cells),
-        "kernel": listed(kernels),
-        "learner": listed(cell.info.labels["learner"] for cell in cells),
-        "d": listed(cell.info.labels["d"] for cell in cells),
-        "eps": listed(settings.eps),
-        "delta": listed(settings.delta),
-        "n": listed(
-            ladder.values or [f"from {ladder.min:,}, as far as needed, up to {ladder.max:,}"]
-        ),
-        "trials": trials,
-        "cells": f"{len(cells):,}, on {place}",
+def show_plan(question: str, study: Study) -> None:
+    """A few lines, which take in every grid of the study."""
+    cells = study.cells
+    labels = [cell.info.labels for cell in cells]
+    learners = (
+        f"{label['learner']} with {label['kernel']} = {cell.info.formula}"
+        if cell.info.formula
+        else label["learner"]
+        for cell, label in zip(cells, labels, strict=True)
+    )
+    eps = _numbers((eps for cell in cells for eps in cell.settings.eps), falling=True)
+    delta = _numbers((delta for cell in cells for delta in cell.settings.delta), falling=True)
+    lines = {
+        "cells": f"{len(cells):,}: {_names(label['distribution'] for label in labels)} at d = "
+        f"{_numbers(label['d'] for label in labels)}",
+        "learner": _names(learners),
+        "asked": f"ε = {eps}; δ = {delta}; {_effort(cells)}",
+        "out": f"{study.directory}, computed on {place_name(study.settings)}",
     }
     say(question)
-    for name, value in facts.items():
-        if value:
-            say(value, f"  {name:<13}")
+    for name, text in lines.items():
+        say(text, f"  {name:<9}")
+
+
+def _names(names: Iterable[str]) -> str:
+    return ", ".join(dict.fromkeys(names))
+
+
+def _numbers(values: Iterable[float], falling: bool = False) -> str:
+    ordered = sorted(set(values), reverse=falling)
+    return ", ".join(f"{value:g}" if isinstance(value, float) else str(value) for value in ordered)
+
+
+def _effort(cells: Sequence[Cell]) -> str:
+    settings = [cell.settings for cell in cells]
+    fewest, most = min(each.trials for each in settings), max(each.trials for each in settings)
+    trials = f"{most:,} trials" if fewest == most else f"{fewest:,} to {most:,} trials"
+    if precisions := [each.precision for each in settings if each.precision]:
+        limit = max(each.max_trials for each in settings)
+        trials += f", then more until N is within ±{min(precisions):.1%} or {limit:,}"
+    return f"N up to {max(each.ladder.top for each in settings):,}; {trials}"
 
 
 def show_forecast(forecast: Forecast) -> None:

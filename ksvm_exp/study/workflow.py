@@ -11,14 +11,19 @@ from ksvm_exp.analysis.results import Analysis, analyse
 from ksvm_exp.config.compose import read_yaml, to_yaml
 from ksvm_exp.config.overrides import normalised
 from ksvm_exp.errors import InputError
+from ksvm_exp.losses import loss_named
 from ksvm_exp.report.outputs import remove_outputs, write_outputs
+from ksvm_exp.report.progress import ProgressBar
 from ksvm_exp.store.reader import StoredRun
 from ksvm_exp.store.writer import CONFIG, Command, open_run
+from ksvm_exp.study.cells import check_within_loss
 from ksvm_exp.study.executors import executor
 from ksvm_exp.study.grid import Study
 from ksvm_exp.study.request import Request
-from ksvm_exp.study.runner import Progress, run_study
+from ksvm_exp.study.runner import Runner
 from ksvm_exp.study.values import check_best_risk, check_delta, check_eps
+
+_KEYS_OF_ANALYSIS = {"eps", "delta", "best_risk", "precision", "n", "question", "sweep"}
 
 
 @dataclass(frozen=True)
@@ -28,7 +33,7 @@ class Completed:
 
 
 def run_and_report(
-    request: Request, study: Study, progress: Progress, notify: Callable[[Sequence[str]], None]
+    request: Request, study: Study, progress: ProgressBar, notify: Callable[[Sequence[str]], None]
 ) -> Completed:
     """Compute what the run directory lacks, then write its tables, figures and report."""
     settings = study.settings
@@ -44,20 +49,28 @@ def run_and_report(
     with executor(study.cells, settings) as execute, open_run(study.directory, command) as writer:
         notify(writer.notes)
         remove_outputs(study.directory)
-        new_rows = run_study(study.cells, settings, writer, execute, progress)
+        runner = Runner(writer, execute, progress)
+        runner.measure(study.cells)
         analysis = analyse_run(writer.finish())
         write_outputs(analysis, settings.figures)
-    return Completed(analysis, new_rows)
+    return Completed(analysis, runner.new_rows)
 
 
 def analyse_run(run: StoredRun, **view: Any) -> Analysis:
-    """`view` may give another eps, delta or best_risk than the run's config has."""
+    """Read each cell at its own ε and δ. `view` may give another eps, delta or best_risk."""
     path = Path(run.directory, CONFIG)
     config = normalised(read_yaml(path)) | view
-    for key in {"eps", "delta", "best_risk", "precision", "n", "question", "sweep"} - config.keys():
-        raise InputError(f"{path} has lost its key {key}. Run the study's command again.")
+    if missing := _KEYS_OF_ANALYSIS - config.keys():
+        raise InputError(f"{path} has lost its key {min(missing)}. Run the study's command again.")
     eps, delta = check_eps(config["eps"]), check_delta(config["delta"])
-    grid = Grid.of(run, eps, delta, check_best_risk(config["best_risk"]))
+    best_risk = check_best_risk(config["best_risk"])
+    if view:
+        for cell in run.cells:
+            asked = eps if "eps" in view else tuple(cell.eps or eps)
+            check_within_loss(
+                cell.labels["distribution"], loss_named(cell.loss).largest, asked, best_risk
+            )
+    grid = Grid.of(run, eps, delta, best_risk, overridden=view.keys())
     if not any(grid.points()):
         raise InputError(f"eps: each cell of {run.directory} was built for another ε (mass=auto).")
     return analyse(run, config, path.read_text(encoding="utf-8"), grid)
