@@ -15,15 +15,16 @@ from ksvm_exp.tables.hidden_groups import HiddenGroups, part_of
 from ksvm_exp.tables.labels import Label
 from ksvm_exp.tables.options import TableOptions
 from ksvm_exp.tables.roles import Roles
-from ksvm_exp.tables.suspects import Codes
+from ksvm_exp.tables.suspects import Codes, holds_sentences
 
 
 def read_groups(
     frame: pd.DataFrame, roles: Roles, features: Features, label: Label, options: TableOptions
 ) -> tuple[Codes, list[str]]:
     """A number for each row, from the user's column of groups and from copies; and warnings."""
-    # An id would make every copy look like a new row.
-    columns = {name: v for name, v in features.used.items() if name not in features.flagged}
+    # An id would make every copy look like a new row, whereas a text is copied with its row.
+    ids = {name for name, values in features.flagged.items() if not holds_sentences(values)}
+    columns = {name: values for name, values in features.used.items() if name not in ids}
     columns = columns or features.used
     copies, about_copies = find_copies(np.column_stack([v.data for v in columns.values()]), label)
     hidden = HiddenGroups(columns, label, originals=np.unique(copies, return_index=True)[1])

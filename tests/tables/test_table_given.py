@@ -87,3 +87,9 @@ def test_the_encoder_agrees_with_scikit_learn(scale, frame):
     encoder = Encoder(load_table(frame, Y)[0], np.arange(30), scale=scale)
     assert encoder.width == 4
     assert_allclose(encoder(np.arange(30, ROWS)), reference.fit(frame[:30]).transform(frame[30:]))
+
+
+def test_copied_texts_stay_together_even_under_new_ids(frame):
+    twice = pd.concat([frame[["review", "smokes"]]] * 2).assign(id=np.arange(2 * ROWS))
+    table = load_table(twice, np.tile(Y, 2), as_given=True)[0]
+    assert list(table.groups) == [*range(ROWS), *range(ROWS)]
