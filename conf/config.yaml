@@ -3,7 +3,7 @@ defaults:
   - distribution: [halfspace]
   - kernel: [rbf]
   - learner: [svm]
-  - sweep: null
+  - sweep@_global_: null
 
 question: How many samples does this learner need?
 d: auto
@@ -18,9 +18,11 @@ trials: 200
 precision: null
 max_trials: 20000
 test_size: auto
+sampler: auto
 best_risk: null
 seed: 0
 n_jobs: -1
 cluster: null
 figures: true
 out: null
+also: []

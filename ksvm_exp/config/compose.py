@@ -1,218 +1,187 @@
-"""Compose a config with Hydra, which nothing else imports, and hand it on as plain data."""
+"""Compose a study's config from its files and overrides, and hand it on as plain data."""
 
 import functools
-import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import yaml
-from hydra import compose, initialize_config_dir
-from hydra.core.global_hydra import GlobalHydra
-from hydra.core.override_parser.overrides_parser import OverridesParser
-from hydra.core.override_parser.types import Override, Transformer
-from hydra.errors import HydraException
-from omegaconf import OmegaConf
-from omegaconf.errors import OmegaConfBaseException
-
-from ksvm_exp.config import catalogue
+from ksvm_exp.config import also, catalogue
+from ksvm_exp.config.files import read_yaml as read_yaml
+from ksvm_exp.config.files import to_yaml as to_yaml
+from ksvm_exp.config.interpolation import with_constants_resolved
 from ksvm_exp.config.overrides import (
     DELETE,
     GROUPS,
     Config,
+    Override,
     check_shape,
     merged,
+    names_absent_option,
     normalised,
     set_value,
+    stated_values,
 )
+from ksvm_exp.config.selection import as_mapping, is_whole, read_option, select
+from ksvm_exp.config.sweeps import ConfigFile, compose_files, read_config_file, sweep_files
 from ksvm_exp.config.user_code import extend_search_path
+from ksvm_exp.config.words import read_word
 from ksvm_exp.errors import InputError
 
-# Taken as typed, since Hydra's grammar has no room for a space or a backslash in a bare value.
-_TEXT_KEYS = ("out", "question", "cluster")
+# A run's own config.yaml has all of these, and a config written by hand does not.
+_KEYS_OF_A_SAVED_RUN = {"sweep", "question", "max_trials", "test_size", "cluster", "out"}
 
 
 def compose_config(
-    overrides: Sequence[str],
+    words: Sequence[str],
     config_dirs: Sequence[str | Path] = (),
     saved: Path | None = None,
     multirun: bool = False,
+    keywords: Sequence[Override] = (),
 ) -> Config:
-    """The defaults, then a sweep or a `saved` config, then the overrides."""
+    """The defaults, then a sweep or a `saved` config, then the words, then the keywords."""
     directories = catalogue.checked_directories(config_dirs)
     extend_search_path(directories)
-    selected: dict[str, list[str]] = {}
-    appended: list[tuple[str, str]] = []
-    values = []
-    for word in overrides:
-        key, value = parse_override(word, multirun)
-        if key not in (*GROUPS, "sweep"):
-            values.append((key, value))
-        elif word.startswith("+") and not word.startswith("++") and key != "sweep":
-            appended += [(key, name) for name in _names(key, value)]
-        else:
-            selected[key] = _names(key, value)
-    sweeps = selected.pop("sweep", [])
-    if len(sweeps) > 1 or (sweeps and saved):
-        raise InputError("sweep: a run has one sweep or one saved config. Run them one at a time.")
-
-    config = _compose(sweeps[0] if sweeps else None, selected, directories)
+    typed = [read_word(word, multirun, directories) for word in words] + list(keywords)
+    sweep = _sweep_name(typed, saved)
+    files = sweep_files(sweep, directories) if sweep else []
     if saved is not None:
-        config = _overlay(config, saved, selected, directories)
-    for group, name in appended:
-        config[group] = merged(_option(group, name, directories), config[group])
-    for key, value in values:
-        set_value(config, key, value)
-    check_shape(config, _known_keys())
-    with _explained("the config"):
-        return normalised(OmegaConf.to_container(OmegaConf.create(config), resolve=True))
+        files = [_read_saved(saved, directories)]
+    overrides = [param for file in files for param in file.params] + typed
+
+    main = _with_options(sweep, files[0].content if saved else None, overrides, directories)
+    stated_grids, before, after = _further_grids(main.pop("also"), files, typed)
+    values = [override for override in overrides if _is_value(override)]
+    for key, value, _ in values:
+        if not (stated_grids and names_absent_option(main, key)):
+            set_value(main, key, value)
+    check_shape(main, _defaults())
+
+    config = with_constants_resolved(normalised(main))
+    grids = []
+    for position, stated in enumerate(stated_grids):
+        with also.naming_grid(position):
+            grid = also.complete_grid(main, stated, directories, before, after)
+            check_shape({key: grid[key] for key in grid if key != "replace"}, _defaults())
+            grids.append(with_constants_resolved(normalised(grid)))
+    for key, value, _ in values:
+        if all(names_absent_option(grid, key) for grid in [main, *grids]):
+            set_value(main, key, value)  # refuses it, and names the options that there are
+    own_parts = [also.own_part(g, config, s) for g, s in zip(grids, stated_grids, strict=True)]
+    return config | {"also": own_parts}
 
 
 @functools.cache
-def _known_keys() -> Config:
+def _defaults() -> Config:
+    """Every key of one grid."""
     base = read_yaml(catalogue.BUILT_IN / "config.yaml")
-    del base["defaults"]
+    del base["defaults"], base["also"]
     return base | dict.fromkeys((*GROUPS, "sweep"))
 
 
-def parse_override(word: str, multirun: bool = False) -> tuple[str, Any]:
-    key, equals, text = word.partition("=")
-    if equals and key.lstrip("+") in _TEXT_KEYS and text != "null" and text[:1] not in ("'", '"'):
-        return key.lstrip("+"), text
-    try:
-        override = OverridesParser.create().parse_overrides([word])[0]
-    except HydraException:
-        raise InputError(
-            f"cannot read {word!r}. Write key=value, or key=[a,b] without spaces for a list."
-        ) from None
-    if override.is_delete():
-        return override.key_or_group, DELETE
-    if override.is_sweep_override():
-        return override.key_or_group, _axis(override, word, multirun)
-    return override.key_or_group, normalised(override.value())
+def _is_value(override: Override) -> bool:
+    return override.key not in (*GROUPS, "sweep", "also")
 
 
-def _axis(override: Override, word: str, multirun: bool) -> list[Any]:
-    key, _, text = word.partition("=")
-    if not multirun or not override.is_discrete_sweep() or text.startswith("glob"):
-        raise InputError(f"{word} gives several values. Write {key}=[a,b], or -m {key}=a,b.")
-    return normalised(list(override.sweep_iterator(transformer=Transformer.encode)))
+def _sweep_name(typed: Sequence[Override], saved: Path | None) -> str | None:
+    chosen = [override.value for override in typed if override.key == "sweep"]
+    if not chosen or chosen[-1] is None:
+        return None
+    name, *others = as_mapping("sweep", chosen[-1])
+    if others or saved:
+        raise InputError("sweep: a run has one sweep or one saved config. Run them one at a time.")
+    return name
 
 
-def _names(group: str, value: Any) -> list[str]:
-    names = value if isinstance(value, list) else [value]
-    if group == "sweep" and value is None:
-        return []
-    if not names or any(name is DELETE or not isinstance(name, str | int) for name in names):
-        raise InputError(f"{group} takes the name of an option. `list` shows them.")
-    return list(dict.fromkeys(map(str, names)))
+def _read_saved(path: Path, directories: Sequence[Path]) -> ConfigFile:
+    file = read_config_file(path, directories)
+    if "defaults" in file.content:
+        raise InputError(f"{path} is a sweep. Keep it in DIR/sweep/ and use --config-dir DIR.")
+    if file.content.keys() >= _KEYS_OF_A_SAVED_RUN:
+        file.content.setdefault("sampler", "full")  # the only one before there was a choice
+    return file
 
 
-def _compose(sweep: str | None, selected: dict[str, list[str]], directories: list[Path]) -> Config:
-    entries = {
-        group: [entry for name in names for entry in _option(group, name, directories)]
-        for group, names in selected.items()
-    }
-    for group in (*GROUPS, "sweep"):
-        catalogue.option_files(group, directories)
-    words = [f"{group}=[{','.join(map(_quoted, names))}]" for group, names in selected.items()]
-    source = "the config"
-    if sweep is not None:
-        source = str(path := catalogue.option_file("sweep", sweep, directories))
-        read_yaml(path)
-        if "@package _global_" not in path.read_text(encoding="utf-8"):
-            raise InputError(f"{path} must open with the line `# @package _global_`.")
-        words.append(f"sweep={_quoted(sweep)}")
-    words.append(f"hydra.searchpath=[{','.join(_quoted(f'file://{p}') for p in directories)}]")
-    with _explained(source), _own_hydra():
-        composed: Any = OmegaConf.to_container(compose("config", words))
-    # Values that a sweep sets in an option would keep it alive after it is deselected.
-    for group, names in entries.items():
-        composed[group] = {name: composed[group][name] for name in names}
-    return {"sweep": sweep, **composed}
-
-
-def _quoted(text: str) -> str:
-    return "'" + text.replace("'", "\\'") + "'"
-
-
-@contextmanager
-def _own_hydra() -> Iterator[None]:
-    """Leave alone the Hydra of a program that calls us."""
-    theirs = GlobalHydra.instance().hydra
-    GlobalHydra.instance().clear()
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            with initialize_config_dir(str(catalogue.BUILT_IN), version_base="1.3"):
-                yield
-    finally:
-        GlobalHydra.instance().hydra = theirs
-
-
-def _overlay(
-    config: Config, saved: Path, selected: dict[str, list[str]], directories: list[Path]
+def _with_options(
+    sweep: str | None, saved: Config | None, overrides: Sequence[Override], directories: list[Path]
 ) -> Config:
-    changes = read_yaml(saved)
-    if "defaults" in changes:
-        raise InputError(f"{saved} is a sweep. Keep it in DIR/sweep/ and use --config-dir DIR.")
-    for group in set(GROUPS) & set(changes):
-        entries = changes.pop(group)
-        if not isinstance(entries, dict):
-            entries = {name: {} for name in _names(group, entries)}
+    """What the files say, with the options that the overrides select."""
+    selected = {
+        key: as_mapping(key, value) for key, value, adds in overrides if key in GROUPS and not adds
+    }
+    from_files = {
+        group: [name for name, changes in options.items() if not is_whole(changes)]
+        for group, options in selected.items()
+    }
+    saved = saved or {}
+    saved_options = {group: as_mapping(group, saved[group]) for group in GROUPS if group in saved}
+    for group, names in from_files.items():
+        for name in names:
+            if not is_whole(saved_options.get(group, {}).get(name)):
+                read_option(group, name, directories)  # refuses it more clearly than Hydra
+        available = catalogue.option_files(group, directories)
+        from_files[group] = [name for name in names if name in available]
+
+    config = compose_files(sweep, from_files, directories)
+    config = merged(config, {key: value for key, value in saved.items() if key not in GROUPS})
+    for group in GROUPS:
+        known = config.get(group, {})
         if group in selected:
-            config[group] = {n: merged(s, entries.get(n, {})) for n, s in config[group].items()}
+            known = merged(known, saved_options.get(group, {}))
+            config[group] = select(group, selected[group], known, directories)
+        elif group in saved_options:
+            config[group] = select(group, saved_options[group], {}, directories)
+    for key, value, adds in overrides:
+        if key in GROUPS and adds:
+            config[key] = merged(select(key, value, {}, directories), config[key])
+    return config
+
+
+def _further_grids(
+    from_files: Any, files: Sequence[ConfigFile], typed: Sequence[Override]
+) -> tuple[list[Config], list[Override], list[Override]]:
+    """What each grid states, and the overrides that take effect before and after that.
+
+    Whatever comes later than the grids themselves is meant for the whole study.
+    """
+    typed_grids = [override for override in typed if override.key == "also"]
+    if typed_grids:
+        value = typed_grids[-1].value
+        grids = [] if value in (None, DELETE) else also.listed_grids(value)
+        before, after = list(typed), []
+    else:
+        grids = also.listed_grids(from_files or [])
+        before, after = [], [*_changes_after_also(files), *typed]
+        if any(override.key in also.CELL_KEYS for override in after):
+            grids = []
+    for override in typed:
+        if override.key.startswith("also."):
+            raise InputError(f"{override.key} cannot be set alone. Give the whole of also=[...].")
+    return grids, before, after
+
+
+def _changes_after_also(files: Sequence[ConfigFile]) -> list[Override]:
+    """What the files change that inherit the one with the further grids."""
+    changes: list[Override] = []
+    for file in files:
+        if "also" in file.content:
+            changes = []
             continue
-        config[group] = {}
-        for name, spec in entries.items():
-            whole = isinstance(spec, dict) and "_target_" in spec
-            base = {} if whole else _option(group, name, directories)
-            config[group] |= merged(base, {name: spec or {}})
-    return merged(config, changes)
+        changes += stated_values(file.content)
+        changes += file.params
+        for group in GROUPS:
+            if any(name.endswith(group) for name in file.defaults):
+                changes.append(Override(group, None))
+    return changes
 
 
-def _option(group: str, name: str, directories: list[Path]) -> Config:
-    path = catalogue.option_file(group, name, directories)
-    entries = read_yaml(path)
-    if not entries or not all(isinstance(s, dict) and "_target_" in s for s in entries.values()):
-        raise InputError(f"{path} must hold one named entry: `{name}: {{_target_: module.Class}}`.")
-    return entries
-
-
-def read_yaml(path: Path) -> Config:
-    with _explained(str(path)):
-        content: Any = OmegaConf.to_container(OmegaConf.load(path))
-    if not isinstance(content, dict):
-        raise InputError(f"{path} must hold `key: value` lines.")
-    return content
-
-
-def to_yaml(config: Config) -> str:
-    return OmegaConf.to_yaml(OmegaConf.create(config))
-
-
-@contextmanager
-def _explained(source: str) -> Iterator[None]:
-    try:
-        yield
-    except yaml.YAMLError as error:
-        raise InputError(f"{source}: broken YAML: {' '.join(str(error).split())}") from None
-    except UnicodeDecodeError:
-        raise InputError(f"{source} is not UTF-8 text. Save it as UTF-8.") from None
-    except OSError as error:
-        if not isinstance(error, HydraException):
-            raise InputError(f"cannot read {source}: {error.strerror or error}.") from None
-        raise InputError(f"{source}: {_first_paragraph(error)}") from None
-    except (HydraException, OmegaConfBaseException, ValueError) as error:
-        raise InputError(f"{source}: {_first_paragraph(error)}") from None
-
-
-def _first_paragraph(error: Exception) -> str:
-    return " ".join(str(error).split("Config search path")[0].split())
+def parse_override(word: str) -> tuple[str, Any]:
+    """The key and the value of one word."""
+    override = read_word(word)
+    return override.key, override.value
 
 
 def option_names(group: str, config_dirs: Sequence[str | Path] = ()) -> list[str]:
+    """The names of a group's options, the user's included."""
     return sorted(catalogue.option_files(group, catalogue.checked_directories(config_dirs)))
 
 
@@ -232,7 +201,7 @@ def build_option(
 def build_classifier(
     name: str, overrides: Sequence[str] = (), config_dirs: Sequence[str | Path] = ()
 ) -> Any:
-    """A learner option as an unfitted scikit-learn classifier."""
-    from ksvm_exp.config.single import as_classifier
+    """A learner option as an unfitted scikit-learn classifier or regressor."""
+    from ksvm_exp.config.single import as_estimator
 
-    return as_classifier(compose_config([f"learner={name}", *overrides], config_dirs))
+    return as_estimator(compose_config([f"learner={name}", *overrides], config_dirs))

@@ -1,46 +1,55 @@
-"""Digests of a user's source code, by which an edit or a stale copy shows."""
+"""Tell a user's own modules from libraries, and digest their source."""
 
+import functools
 import hashlib
-import inspect
-from numbers import Number
+import site
+import sys
+import sysconfig
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
 # Each user's module that a config has named, as it was when this process imported it.
 loaded_digests: dict[str, str] = {}
 
+# The manifest records the versions of these, so their source is not digested.
+_VERSIONED = ("ksvm_exp", "sklearn", "numpy", "scipy")
+
 
 def source_digest(module: ModuleType) -> str:
+    """The digest of a module's file as it is on disk now, whatever its line endings."""
+    path = file_of(module)
+    # A namespace package has no file, and so an empty list of definitions.
+    text = path.read_bytes().replace(b"\r\n", b"\n") if path else b"[]"
+    return hashlib.sha256(text).hexdigest()
+
+
+def file_of(module: ModuleType | None) -> Path | None:
+    """Where a module's source is; None for a notebook's own namespace."""
     path = Path(getattr(module, "__file__", None) or "")
-    if path.is_file():
-        return hashlib.sha256(path.read_bytes().replace(b"\r\n", b"\n")).hexdigest()
-    # Code typed into a notebook or prompt has no file: go by its definitions.
-    names = vars(module)
-    own = [v for v in names.values() if getattr(v, "__module__", None) == module.__name__]
-    definitions = [
-        _definition(v, names) for v in own if inspect.isclass(v) or inspect.isfunction(v)
-    ]
-    return hashlib.sha256(repr(definitions).encode()).hexdigest()
+    return path if path.is_file() else None
 
 
-def _definition(value: Any, names: dict[str, Any]) -> Any:
-    """What a class or function is made of, without anything that holds a memory address."""
-    value = getattr(value, "fget", getattr(value, "__func__", value))
-    if inspect.isclass(value):
-        members = {k: v for k, v in vars(value).items() if not inspect.isclass(v)}
-        parts = {k: _definition(v, names) for k, v in members.items() if k != "__firstlineno__"}
-        return {name: part for name, part in parts.items() if part is not None}
-    if inspect.isfunction(value):
-        defaults = [*(value.__defaults__ or ()), *(value.__kwdefaults__ or {}).values()]
-        return _definition(value.__code__, names), [_constant(default) for default in defaults]
-    if inspect.iscode(value):
-        constants = [_definition(constant, names) for constant in value.co_consts]
-        return value.co_code, constants, [(n, _constant(names.get(n))) for n in value.co_names]
-    return _constant(value)
+def is_versioned(name: str) -> bool:
+    """Whether a module comes with Python, or with a package whose version a run records."""
+    package = name.partition(".")[0]
+    return package in _VERSIONED or package in sys.stdlib_module_names
 
 
-def _constant(value: Any) -> Any:
-    if isinstance(value, list | tuple):
-        return [_constant(item) for item in value] or None
-    return value if isinstance(value, Number | str) else None
+def is_library(name: str | None) -> bool:
+    """Whether a module is installed, and so is not the user's to edit."""
+    if name is None or name == "__main__":
+        return False
+    path = file_of(sys.modules.get(name))
+    return is_versioned(name) or (path is not None and not is_own_path(path))
+
+
+def is_own_path(path: str | Path | None) -> bool:
+    """Whether a file or directory exists outside the installed packages."""
+    if path is None or not Path(path).exists():
+        return False
+    return not any(Path(path).is_relative_to(directory) for directory in _installed())
+
+
+@functools.cache
+def _installed() -> list[str]:
+    return [sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages()]

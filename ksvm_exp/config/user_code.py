@@ -1,125 +1,105 @@
-"""Import what a `_target_` names, and notice when a user's own source has changed."""
+"""Import what a `_target_` names, and identify the user's own code behind it."""
 
-import ast
 import importlib
-import importlib.util
 import inspect
 import pkgutil
-import site
 import sys
-import sysconfig
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
-from ksvm_exp.config.source import loaded_digests, source_digest
-from ksvm_exp.errors import InputError
+from ksvm_exp.config.fingerprint import Fingerprint
+from ksvm_exp.config.given import UNNAMED, Given
+from ksvm_exp.config.modules import fresh_digests
+from ksvm_exp.config.source import file_of, is_versioned
+from ksvm_exp.errors import InputError, cause_of, raise_if_fatal
 
-# The manifest records the versions of these instead.
-_VERSIONED = ("ksvm_exp", "sklearn", "numpy", "scipy", "builtins")
+# Among the modules that a cell rests on, this name stands for all code that has no module.
+SESSION = "__main__"
+# A `_target_` that gives the class or function called `name` itself, uncalled.
+BY_NAME = "pkgutil.resolve_name"
+
+
+class UserCode(NamedTuple):
+    """What identifies the user's code in an option."""
+
+    digests: dict[str, str]  # by module
+    doubts: tuple[str, ...]  # why those could miss a change
 
 
 def extend_search_path(config_dirs: Iterable[Path]) -> None:
     """A user's module may sit in the current directory, in a config directory, or beside one."""
-    places = [Path.cwd(), *(place for path in config_dirs for place in (path, path.parent))]
-    sys.path += [name for name in dict.fromkeys(map(str, places)) if name not in sys.path]
+    directories = [Path.cwd()]
+    for path in config_dirs:
+        directories += [path, path.parent]
+    sys.path += [name for name in dict.fromkeys(map(str, directories)) if name not in sys.path]
     importlib.invalidate_caches()
 
 
 def locate(key: str, target: Any) -> Any:
+    """The object that the `_target_` of `key` names."""
+    if isinstance(target, Given):
+        return target.value
+    module, _, name = str(target).rpartition(".")
+    if module in sys.modules and not hasattr(sys.modules[module], name):
+        fresh_digests(key, [sys.modules[module]])  # the name may be new in its file
     try:
         return pkgutil.resolve_name(str(target))
     except Exception as error:  # importing runs the user's module
+        raise_if_fatal(error)
+        if str(target).startswith((f"{SESSION}.", UNNAMED)):
+            raise not_stored(key, target) from None
         raise InputError(
-            f"{key}: cannot import {target} ({type(error).__name__}: {error}). A module of your "
+            f"{key}: cannot import {target} ({cause_of(error)}). A module of your "
             "own belongs in the current directory or in the --config-dir."
         ) from None
 
 
-def code_digests(key: str, spec: Any) -> dict[str, str]:
-    """A digest of each user's module that `spec` names, and of theirs that those import."""
-    modules: dict[str, ModuleType] = {}
-    for target in _named_objects(key, spec):
-        _collect(inspect.getmodule(target), modules)
-    digests = {name: source_digest(module) for name, module in modules.items()}
-    # In a notebook, an edited module stays in memory in its old form until it is reloaded.
-    if any(loaded_digests.get(name, new) != new for name, new in digests.items()):
-        for name, module in reversed(modules.items()):
-            if module.__spec__ and name != "__main__":
-                _reload(key, module)
-    loaded_digests.update(digests)
-    return digests
+def not_stored(key: str, text: str) -> InputError:
+    """The refusal of a config.yaml that names an object of another session."""
+    group = key.partition(".")[0]
+    return InputError(
+        f"{key}: {text} came from a notebook or a script, and a run stores no code. Give it "
+        f"again, as in run(CONFIG, {group}=...), or move it into a module and name that there."
+    )
 
 
-def _reload(key: str, module: ModuleType) -> None:
-    try:
-        importlib.reload(module)
-    except Exception as error:
-        raise InputError(f"{key}: cannot reload {module.__name__}: {error}.") from None
+def identify_code(key: str, spec: Any) -> UserCode:
+    """Digest the user's code that a spec names, after reloading any that has been edited."""
+    modules, loose = [], []
+    for name in _names_in(key, spec):
+        if isinstance(name, Given):
+            loose.append(name.value)
+            continue
+        target = locate(key, name)
+        module = inspect.getmodule(target)
+        if module is not None and (file_of(module) or is_versioned(module.__name__)):
+            modules.append(module)
+        else:
+            loose.append(target)
+    if not loose:
+        return UserCode(fresh_digests(key, modules), ())
+    digests = fresh_digests(key, [*modules, *Fingerprint(loose).modules])
+    fingerprint = Fingerprint(loose)  # again, as a reload may have changed what they call
+    digests[SESSION] = digests.get(SESSION, "") + fingerprint.digest
+    return UserCode(digests, tuple(dict.fromkeys(fingerprint.doubts)))
 
 
-def _named_objects(key: str, node: Any) -> Iterator[Any]:
-    if isinstance(node, list):
+def _names_in(key: str, node: Any) -> Iterator[str]:
+    """The names of the classes and functions that a spec runs, and its given objects."""
+    if isinstance(node, Given):
+        yield node
+    elif isinstance(node, list):
         for item in node:
-            yield from _named_objects(key, item)
+            yield from _names_in(key, item)
     elif isinstance(node, dict):
         for name, value in node.items():
-            if name == "_target_":
-                yield locate(key, value)
-            elif name in ("function", "path") and isinstance(value, str):
-                yield from _if_importable(value)
+            if name == "_target_" or (name == "name" and node.get("_target_") == BY_NAME):
+                yield value if isinstance(value, str) else str(value)
+            elif name in ("function", "path") and type(value) is str:
+                with suppress(InputError):  # it need not be a name at all
+                    locate(key, value)
+                    yield value
             else:
-                yield from _named_objects(key, value)
-
-
-def _if_importable(name: str) -> Iterator[Any]:
-    try:
-        yield locate(name, name)
-    except InputError:
-        return
-
-
-def _collect(module: ModuleType | None, found: dict[str, ModuleType]) -> None:
-    if module is None or module.__name__ in found or module.__name__.split(".")[0] in _VERSIONED:
-        return
-    if module.__name__.split(".")[0] in sys.stdlib_module_names:
-        return
-    found[module.__name__] = module
-    for value in list(vars(module).values()):
-        is_code = inspect.ismodule(value) or inspect.isclass(value) or inspect.isfunction(value)
-        imported = inspect.getmodule(value) if is_code else None
-        if _is_own_path(getattr(imported, "__file__", None)):
-            _collect(imported, found)
-    for imported in _imported_by_name(module):
-        _collect(imported, found)
-
-
-def _imported_by_name(module: ModuleType) -> Iterator[ModuleType]:
-    """An imported constant, or an import inside a method, shows only in the source."""
-    try:
-        tree = ast.parse(inspect.getsource(module))
-    except (OSError, TypeError, SyntaxError):
-        return
-    names = []
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            names += [alias.name for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            base = "." * node.level + (node.module or "")
-            names += [base, *(f"{base}{'.' * bool(node.module)}{a.name}" for a in node.names)]
-    for name in names:
-        with suppress(Exception):  # it may be no module, or an optional one that is absent
-            absolute = importlib.util.resolve_name(name, module.__package__)
-            top = importlib.util.find_spec(absolute.partition(".")[0])
-            places = [top.origin, *(top.submodule_search_locations or ())] if top else []
-            if any(map(_is_own_path, places)):
-                yield importlib.import_module(absolute)
-
-
-def _is_own_path(path: str | None) -> bool:
-    if path is None or not Path(path).exists():
-        return False
-    installed = [sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages()]
-    return not any(Path(path).is_relative_to(place) for place in installed)
+                yield from _names_in(key, value)

@@ -39,8 +39,10 @@ def read_request(words: Sequence[str]) -> Request:
         elif "=" in word or word.startswith("~"):
             overrides.append(word)
         else:
-            hint = f"To repeat that run, give {Path(word, 'config.yaml')}." * Path(word).is_dir()
-            raise InputError(f"{word} is not key=value. {hint or '`--help` shows what to type.'}")
+            hint = "`--help` shows what to type."
+            if os.path.isdir(word):  # noqa: PTH112
+                hint = f"To repeat that run, give {Path(word, 'config.yaml')}."
+            raise InputError(f"{word} is not key=value. {hint}")
     if saved is not None:
         config_dirs += [path for path in _directories_of(saved) if path not in config_dirs]
     multirun = any(word in _MULTIRUN for word in rest)
@@ -51,7 +53,7 @@ def read_request(words: Sequence[str]) -> Request:
 
 def _directories_of(saved: Path) -> list[Path]:
     """The config directories that a stored run used, where its user's modules may be."""
-    from ksvm_exp.store.manifest import is_run, read_manifest
+    from ksvm_exp.store.manifest import readable_fields
 
-    used = read_manifest(saved.parent)["config_dirs"] if is_run(saved.parent) else []
+    used = readable_fields(saved.parent).get("config_dirs", [])
     return [Path(path) for path in used if Path(path).is_dir()]

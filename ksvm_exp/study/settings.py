@@ -48,6 +48,8 @@ class Ladder:
 
 @dataclass(frozen=True)
 class Settings:
+    """A cell's keys, as docs/config.md explains them. Those from `best_risk` on are the study's."""
+
     d: tuple[int, ...]
     eps: tuple[float, ...]
     delta: tuple[float, ...]
@@ -56,6 +58,7 @@ class Settings:
     precision: float | None
     max_trials: int
     test_size: int | None  # None for auto
+    sampler: str  # auto, full or span
     best_risk: float | None
     seed: int
     n_jobs: int
