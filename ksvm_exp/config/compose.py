@@ -174,9 +174,9 @@ def _changes_after_also(files: Sequence[ConfigFile]) -> list[Override]:
     return changes
 
 
-def parse_override(word: str) -> tuple[str, Any]:
+def parse_override(word: str, multirun: bool = False) -> tuple[str, Any]:
     """The key and the value of one word."""
-    override = read_word(word)
+    override = read_word(word, multirun)
     return override.key, override.value
 
 

@@ -54,9 +54,7 @@ def make_study(config: Config) -> Study:
     study = _expand(config)
     if config["sampler"] == "auto" and _continues_full_rows(study):
         study = _expand(config | {"sampler": "full"})
-        study.notes.append(
-            f"{study.directory} holds rows of sampler=full, so this run uses it too."
-        )
+        study.notes.append(f"{study.directory} holds rows of sampler=full, so that is used.")
     return study
 
 

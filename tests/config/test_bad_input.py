@@ -1,6 +1,16 @@
 import pytest
 
 
+@pytest.fixture(autouse=True)
+def no_study_starts(monkeypatch):
+    """Input that slips through must fail at once, and not run a study of any size."""
+
+    def started(*arguments):
+        pytest.fail("the input was accepted")
+
+    monkeypatch.setattr("ksvm_exp.study.workflow.run_and_report", started)
+
+
 @pytest.mark.parametrize(
     ("words", "said"),
     [
@@ -43,7 +53,10 @@ import pytest
         ("learner=logistic learner.logistic.C=-1", "learner.logistic.C:"),
         ("learner=knn learner.knn.n_neighbours=2", "Did you mean n_neighbors?"),
         ("learner=svm_cv learner.svm_cv.Cs=[1,10]", "wrap it"),
-        ("learner=knn learner.knn._target_=sklearn.neighbors.KNeighborsRegressor", "classifier"),
+        (
+            "learner=knn learner.knn._target_=sklearn.neighbors.KNeighborsRegressor",
+            "predicts numbers",
+        ),
         ("kernel.rbf.sigma=-1", "kernel.rbf.sigma must be"),
         ("kernel.rbf._target_=nowhere.Kernel", "cannot import nowhere.Kernel"),
         ("kernel=poly kernel.poly.degree=1.5", "kernel.poly.degree must be"),
@@ -53,7 +66,7 @@ import pytest
         ("sweep=lower_bound eps=0.2", "at most 0.125"),
         ("n.max=1e12", "GB"),
         ("n.values=[8,1e12]", "GB"),
-        ("d=1e9", "GB"),
+        ("d=1e9 sampler=full", "GB"),
         ("trials=1e12", "GB"),
         ("n.ratio=1.0000001 n.max=1e8", "GB"),
         ("-m d=range(1,300) kernel.rbf.sigma=range(1,300)", "89,401 cells"),

@@ -45,7 +45,7 @@ def test_a_learner_without_a_kernel_runs_once():
 
 def test_a_wrapped_list_is_one_value():
     (cell,) = planned("learner=svm_cv learner.svm_cv.Cs=[[1,10]]").cells
-    assert cell.problem.learner.estimator.Cs == [1, 10]
+    assert cell.problem.learner.estimator.Cs == (1, 10)
 
 
 def test_the_default_directory_follows_what_is_measured_and_not_how_much():
