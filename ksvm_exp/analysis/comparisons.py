@@ -7,9 +7,10 @@ from collections.abc import Hashable, Iterator
 import numpy as np
 import pandas as pd
 
-from ksvm_exp.analysis import laws
-from ksvm_exp.analysis.grid import Grid, Point, Record, describe, telling_keys
+from ksvm_exp.analysis.grid import Grid, Point, Record, describe
+from ksvm_exp.analysis.laws import Parameter, summarise
 from ksvm_exp.analysis.measured import Measured
+from ksvm_exp.analysis.names import Names, keys_as_typed
 
 _RATIOS = ["eps", "delta", "baseline", "ratio", "low", "high", "status", "cell", "baseline_cell"]
 _WORST = ["eps", "delta", "n_star", "n_low", "n_high", "status", "distributions", "cell"]
@@ -25,24 +26,40 @@ def ratio_table(grid: Grid) -> pd.DataFrame:
 
 
 def _ratio_records(grid: Grid) -> Iterator[Record]:
-    learner_keys = [
-        key for key in telling_keys(grid) if key != "d" and not _is_distribution_key(key)
-    ]
-    baselines: dict[str, Measured] = {}
-    for measured in grid.cells:
-        baseline = baselines.setdefault(measured.cell.sample, measured)
-        if baseline is measured:
+    learner_keys = [key for key in Names(grid).keys if not _is_distribution_key(key)]
+    baselines: dict[Hashable, Point] = {}
+    for point in grid.points():
+        measured = point.measured
+        baseline = baselines.setdefault((measured.cell.sample, point.eps, point.delta), point)
+        if baseline.measured.cell.family == measured.cell.family:
             continue
-        trials = min(cell.plain.count if cell.plain else 0 for cell in (measured, baseline))
-        pair = _first_trials(measured, trials), _first_trials(baseline, trials)
-        for eps in grid.eps_of(measured):
-            for delta in grid.delta:
-                yield {
-                    **{**grid.keys_of(measured), "eps": eps, "delta": delta},
-                    **{"cell": measured.cell.id, "baseline_cell": baseline.cell.id},
-                    "baseline": describe(grid.keys_of(baseline), learner_keys),
-                    **_ratio(*(Point(cell, eps, delta) for cell in pair)),
-                }
+        ratio = ratio_of(point, baseline)
+        yield grid.keys_of(measured) | {
+            "eps": point.eps,
+            "delta": point.delta,
+            "baseline": describe(keys_as_typed(grid, baseline.measured), learner_keys),
+            "ratio": ratio.estimate,
+            "low": ratio.low,
+            "high": ratio.high,
+            "status": ratio.status,
+            "cell": measured.cell.id,
+            "baseline_cell": baseline.measured.cell.id,
+        }
+
+
+def ratio_of(point: Point, baseline: Point) -> Parameter:
+    """One N over another; paired, if the two cells train on the same samples."""
+    cells = point.measured, baseline.measured
+    if cells[0].cell.sample == cells[1].cell.sample:
+        trials = min(cell.plain.count if cell.plain else 0 for cell in cells)
+        point = point._replace(measured=_first_trials(point.measured, trials))
+        baseline = baseline._replace(measured=_first_trials(baseline.measured, trials))
+    if not point.estimate.resolved:
+        return Parameter("ratio", status=point.estimate.status)
+    if not baseline.estimate.resolved:
+        return Parameter("ratio", status=f"baseline_{baseline.estimate.status}")
+    top, bottom = (p.measured.log_n(p.eps, p.delta) for p in (point, baseline))
+    return summarise("ratio", top - bottom, logged=True)
 
 
 def _first_trials(measured: Measured, trials: int) -> Measured:
@@ -52,16 +69,6 @@ def _first_trials(measured: Measured, trials: int) -> Measured:
     shorter = copy.copy(measured)
     shorter.plain, shorter.estimates = measured.plain.first(trials), {}
     return shorter
-
-
-def _ratio(point: Point, baseline: Point) -> Record:
-    if not point.estimate.resolved:
-        return {"status": point.estimate.status}
-    if not baseline.estimate.resolved:
-        return {"status": f"baseline_{baseline.estimate.status}"}
-    top, bottom = (p.measured.log_n(p.eps, p.delta) for p in (point, baseline))
-    ratio = laws.fit_constant(np.ones(1), (top - bottom)[:, None])[0]
-    return {"ratio": ratio.estimate, "low": ratio.low, "high": ratio.high, "status": "resolved"}
 
 
 def worst_case_table(grid: Grid) -> pd.DataFrame:

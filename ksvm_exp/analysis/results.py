@@ -1,5 +1,6 @@
 """Everything that a run's stored rows say, at given ε and δ."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,7 @@ from ksvm_exp.analysis.findings import findings
 from ksvm_exp.analysis.grid import Grid
 from ksvm_exp.analysis.growth import growth_table
 from ksvm_exp.analysis.published import published_table
+from ksvm_exp.analysis.setting import ranked_settings
 from ksvm_exp.analysis.tables import complexity_table, curve_table, tail_table
 from ksvm_exp.analysis.verdicts import verdict_table
 from ksvm_exp.store.reader import StoredRun
@@ -27,6 +29,7 @@ class Analysis:
     run: StoredRun
     config: dict[str, Any]
     config_yaml: str
+    overridden: tuple[str, ...]  # the keys of `config` that are not as in config.yaml
     grid: Grid
     tables: dict[str, pd.DataFrame]
     findings: list[str]
@@ -34,14 +37,22 @@ class Analysis:
     finished: bool
 
 
-def analyse(run: StoredRun, config: dict[str, Any], config_yaml: str, grid: Grid) -> Analysis:
-    growth = growth_table(grid)
+def analyse(
+    run: StoredRun,
+    config: dict[str, Any],
+    config_yaml: str,
+    grid: Grid,
+    overridden: Collection[str] = (),
+) -> Analysis:
+    growth, complexity = growth_table(grid), complexity_table(grid)
+    families = {measured.cell.id: measured.cell.family for measured in grid.cells}
+    settings = ranked_settings(complexity.assign(family=complexity["cell"].map(families)))
     tables = {
         "curve": curve_table(grid),
         "tail": tail_table(grid),
-        "complexity": complexity_table(grid),
+        "complexity": complexity,
         "growth": growth,
-        "verdicts": verdict_table(grid, growth),
+        "verdicts": verdict_table(grid, growth, settings),
         "bounds": bounds_table(grid),
         "ratios": ratio_table(grid),
         "worst_case": worst_case_table(grid),
@@ -50,5 +61,13 @@ def analyse(run: StoredRun, config: dict[str, Any], config_yaml: str, grid: Grid
     finished = run.manifest["state"] == "finished" and all(cell.complete for cell in grid.cells)
     warnings = cautions(run, grid, finished, config)
     return Analysis(
-        run, config, config_yaml, grid, tables, findings(grid, tables), warnings, finished
+        run=run,
+        config=config,
+        config_yaml=config_yaml,
+        overridden=tuple(overridden),
+        grid=grid,
+        tables=tables,
+        findings=findings(grid, tables, settings),
+        warnings=warnings,
+        finished=finished,
     )

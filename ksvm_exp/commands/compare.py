@@ -27,16 +27,17 @@ def main(words: list[str]) -> int:
 
     from ksvm_exp.config.compose import parse_override
     from ksvm_exp.report import comparison, terminal
+    from ksvm_exp.report.content import Content
+    from ksvm_exp.store.directory import COMPARISON, check_directory
 
     view = dict(parse_override(f"{key}={text}", True) for key, text in options.items())
     out = Path(named).expanduser() if named else comparison.default_directory(directories)
-    comparison.check_directory(out)
+    check_directory(out, COMPARISON)
     names = comparison.run_names(directories)
     analyses = dict(zip(names, _analyse(directories, view), strict=True))
-    comparison.write_comparison(analyses, out)
-    for name, analysis in analyses.items():
-        terminal.say(f"{name}: {analysis.findings[0]}", "- ")
-        terminal.warn(f"{name}: {warning}" for warning in analysis.warnings)
+    content = Content.of_several(analyses)
+    comparison.write_comparison(analyses, content, out)
+    terminal.show_comparison(analyses, content)
     print(f"\nTables are in {out}; open {out / 'report.html'}")
     return 0
 

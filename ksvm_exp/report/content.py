@@ -1,42 +1,51 @@
 """The tables that figures and pages are made from, for one run or for several."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
-from ksvm_exp.analysis.growth import follows_mean_law
+from ksvm_exp.analysis.mean_curve import follows_mean_law
+from ksvm_exp.analysis.names import GROUPS, keys_as_typed, naming_keys, shared_parameters
 from ksvm_exp.analysis.results import Analysis
+from ksvm_exp.analysis.rivals import run_sentences
+from ksvm_exp.analysis.setting import Setting, ranked_settings
+from ksvm_exp.analysis.wording import SYMBOLS, records_of
 from ksvm_exp.store.schema import NAME_KEYS
 
-SYMBOLS = {"eps": "ε", "delta": "δ"}
 PARAMETER_FIGURES = tuple(f"n_vs_parameter_{place}" for place in range(1, 5))
 
 
 @dataclass(frozen=True)
 class Content:
     tables: dict[str, pd.DataFrame]
-    cells: pd.DataFrame  # one row a cell: its keys, its id, and what figures need of its theory
+    cells: pd.DataFrame  # one row a cell: its keys as typed, its id, and what is known of it
     keys: list[str]
     finished: bool
+    findings: list[str]
+    selected: tuple[str, ...] = ()  # the keys whose values a user has picked
 
     @classmethod
     def of(cls, analysis: Analysis) -> "Content":
         grid = analysis.grid
         cells = pd.DataFrame(
             {
-                **grid.keys_of(measured),
+                **keys_as_typed(grid, measured),
                 "cell": measured.cell.id,
+                "family": measured.cell.family,
                 "only_eps": measured.cell.only_eps,
                 "features": measured.cell.vc_dimension,
                 "margin_ratio": measured.cell.radius_over_margin_squared,
-                "mean_law": follows_mean_law(measured),
+                "mean_law": measured.cell.facts["mean_risk_law"]
+                if follows_mean_law(measured)
+                else 0,
+                "info": measured.cell,
             }
             for measured in grid.cells
         )
-        return cls(analysis.tables, cells, grid.keys, analysis.finished)
+        return cls(analysis.tables, cells, grid.keys, analysis.finished, analysis.findings)
 
     @classmethod
     def of_several(cls, analyses: Mapping[str, Analysis]) -> "Content":
@@ -49,70 +58,79 @@ class Content:
             for table in next(iter(parts.values())).tables
         }
         cells = _stacked({name: part.cells for name, part in parts.items()}, keys)
-        return cls(tables, cells, keys, all(part.finished for part in parts.values()))
+        content = cls(tables, cells, keys, all(part.finished for part in parts.values()), [])
+        grids = {name: analysis.grid for name, analysis in analyses.items()}
+        return replace(content, findings=list(run_sentences(grids, content.settings)))
 
     @cached_property
     def telling_keys(self) -> list[str]:
         """The keys that tell cells apart, and the distribution in any case."""
-        cells = self.cells
-        free = cells[cells["only_eps"].isna()]  # in the other cells, the mass only repeats ε
-        return [
-            key
-            for key in self.keys
-            if key == "distribution"
-            or (
-                cells[key].nunique(dropna=False) > 1
-                and (not key.endswith(".mass") or free[key].notna().any())
-            )
-        ]
+        return naming_keys(self.cells, self.keys)
 
-    def with_theory(self, name: str) -> pd.DataFrame:
-        """A table that has a `cell` column, joined with what `cells` knows."""
+    @cached_property
+    def parameters(self) -> str:
+        return shared_parameters(self.cells["info"])
+
+    @cached_property
+    def settings(self) -> list[Setting]:
+        """Every ε and δ, starting with those of the summary."""
+        answers = self.with_cells("complexity")
+        if "run" in answers:
+            answers["family"] += answers["run"]
+        return ranked_settings(answers)
+
+    def with_cells(self, name: str) -> pd.DataFrame:
+        """A table that has a `cell` column, with the keys and other columns of `cells`."""
         identity = [key for key in ("run", "cell") if key in self.cells]
-        theory = self.cells.drop(columns=[key for key in self.keys if key != "run"])
-        return self.tables[name].astype(dict.fromkeys(identity, str)).merge(theory, on=identity)
+        table = self.tables[name].astype(dict.fromkeys(identity, str))
+        own = [column for column in table if column in identity or column not in self.cells]
+        return table[own].merge(self.cells, on=identity)
 
     def favourites(self, name: str) -> list[float]:
-        """The values of eps or delta, starting with the one to show when only one can be.
-
-        That is the one that most runs have, then the one with most resolved rows, and then, as in
-        the findings, the smallest ε or the largest δ.
-        """
-        table = self.tables["complexity"]
-
-        def merit(value: float) -> tuple[int, int, float]:
-            rows = table[table[name] == value]
-            runs = rows["run"].nunique() if "run" in rows else 1
-            return runs, (rows["status"] == "resolved").sum(), -value if name == "eps" else value
-
-        return sorted(map(float, table[name].unique()), key=merit, reverse=True)
+        """The values of eps or delta, starting with the one to show when only one can be."""
+        return list(dict.fromkeys(getattr(setting, name) for setting in self.settings))
 
     def hold(self, rows: pd.DataFrame, name: str) -> tuple[pd.DataFrame, str]:
-        """The rows at the favourite eps or delta, and that in words. A run may lack it."""
-        values, symbol = self.favourites(name), SYMBOLS[name]
-        words = f"{symbol} = {values[0]:g}"
-        if "run" not in self.keys:
-            return rows[rows[name] == values[0]], words
-        chosen = {
-            run: next(value for value in values if value in set(part))
-            for run, part in self.tables["complexity"].groupby("run", sort=False)[name]
-        }
-        others = [f"{value:g} for {run}" for run, value in chosen.items() if value != values[0]]
-        words += f" (but {', '.join(others)})" if others else ""
-        return rows[rows[name] == rows["run"].map(chosen)], words
+        """The rows at the favourite eps or delta, and that in words.
+
+        A run, distribution or learner that lacks it is shown at the best that it has.
+        """
+        values = self.favourites(name)
+        rank = rows[name].map({value: place for place, value in enumerate(values)})
+        subject = [key for key in ("run", *GROUPS) if key in rows]
+        rows = rows[rank == rank.groupby([rows[key] for key in subject]).transform("min")]
+        first = next((value for value in values if value in set(rows[name])), values[0])
+        named = [key for key in subject if key in self.telling_keys]
+        exceptions = dict.fromkeys(
+            f"{row[name]:g} for {row.get('run') or ', '.join(row[key] for key in named)}"
+            for row in records_of(rows[rows[name] != first])
+        )
+        words = f"{SYMBOLS[name]} = {first:g}"
+        return rows, f"{words} (but {'; '.join(exceptions)})" if exceptions else words
+
+    def where(self, chosen: Mapping[str, Sequence[Any]]) -> "Content":
+        """Only the rows with these values of these keys, and the laws that run over them."""
+        answers = self.with_cells("complexity")
+        for key, values in chosen.items():
+            answers = answers[answers[key].isin(values)]
+        cells = self.cells[self.cells["cell"].isin(answers["cell"])]
+        # The tables hold the numbers that a value such as ${d} stands for.
+        kept = self.tables["complexity"].merge(answers[["cell", "family", *SYMBOLS]])
+        tables = {}
+        for name, table in self.tables.items():
+            for key in ("cell", "family", *chosen):
+                if key in table:
+                    table = table[table[key].isna() | table[key].isin(kept[key])]
+            tables[name] = table
+        return replace(self, tables=tables, cells=cells, selected=tuple(chosen))
 
 
 def _stacked(tables: Mapping[str, pd.DataFrame], keys: Sequence[str]) -> pd.DataFrame:
-    rest = [column for column in next(iter(tables.values())) if column not in keys]
+    rest = dict.fromkeys(name for table in tables.values() for name in table if name not in keys)
     records = [
         {"run": run, **record} for run, table in tables.items() for record in records_of(table)
     ]
     return pd.DataFrame(records, columns=[*keys, *rest]).infer_objects()
-
-
-def records_of(table: pd.DataFrame) -> list[dict[str, Any]]:
-    columns = list(table.columns)
-    return [dict(zip(columns, row, strict=True)) for row in table.itertuples(index=False)]
 
 
 def one_line(text: object) -> str:

@@ -4,22 +4,35 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from ksvm_exp.analysis.grid import describe
-from ksvm_exp.report.content import Content, one_line, records_of
+import pandas as pd
 
-_MOST_LETTERS, _MOST_ROWS, _GAP = 76, 36, 3  # what fits a page
+from ksvm_exp.analysis.grid import Record, describe
+from ksvm_exp.analysis.wording import STATUSES, records_of
+from ksvm_exp.report.content import Content, one_line
+
+# A page of the article class, and text in \footnotesize. Widths are in points.
+_PAGE_WIDTH, _MOST_LINES = 345, 46
+_DIGIT, _PUNCTUATION, _LETTER, _GAP = 4.25, 2.6, 4.4, 6
+_NARROWEST_NAME = 56
 _SYMBOLS = {"eps": r"\varepsilon", "delta": r"\delta"}
-_ESCAPES = str.maketrans(
-    {
-        **{char: f"\\{char}" for char in "&%$#_{}"},
-        # After a row's end, [ and * would be read as its options; -- and ?` make ligatures.
-        **{char: f"{{{char}}}" for char in "[]*"},
-        **{"-": "-{}", "`": "{}`", "\\": r"\textbackslash{}", "|": r"\textbar{}"},
-        **{"~": r"\textasciitilde{}", "^": r"\textasciicircum{}"},
-        **{"<": r"\textless{}", ">": r"\textgreater{}", '"': r"\texttt{\char34}"},
-        **{"ε": r"$\varepsilon$", "δ": r"$\delta$", "σ": r"$\sigma$", "γ": r"$\gamma$"},
-    }
-)
+_SPELLED = {
+    "-": "-{}",  # -- and ?` would make ligatures
+    "`": "{}`",
+    "\\": r"\textbackslash{}",
+    "|": r"\textbar{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    '"': r"\texttt{\char34}",
+    "ε": r"$\varepsilon$",
+    "δ": r"$\delta$",
+    "σ": r"$\sigma$",
+    "γ": r"$\gamma$",
+}
+_SPELLED |= {char: f"\\{char}" for char in "&%$#_{}"}
+_SPELLED |= {char: f"{{{char}}}" for char in "[]*"}  # after a row's end they would be its options
+_ESCAPES = str.maketrans(_SPELLED)
 
 
 def escape(text: object) -> str:
@@ -27,29 +40,34 @@ def escape(text: object) -> str:
 
 
 def complexity_latex(content: Content) -> str:
-    """One row a cell, and columns along ε or δ, whichever has more values."""
-    table = content.tables["complexity"]
-    wider = table["delta"].nunique() > table["eps"].nunique()
-    across, held = ("delta", "eps") if wider else ("eps", "delta")
-    keys, blocks = content.telling_keys, []
-    for value, part in table.groupby(held, sort=False):
-        answers: dict[str, dict[float | str, str]] = {}
-        for row in records_of(part):
-            identity = repr([row[key] for key in keys])
-            answers.setdefault(identity, {"name": escape(describe(row, keys))})
-            answers[identity][row[across]] = _answer(row)
+    """One row a cell and one column an ε, in a table for each δ.
+
+    A study of δ, which has more values of it than of ε, has δ across the columns instead.
+    """
+    table = content.with_cells("complexity")
+    of_delta = table["delta"].nunique() > table["eps"].nunique()
+    across, held = ("delta", "eps") if of_delta else ("eps", "delta")
+    keys = content.telling_keys
+    subjects = [describe(row, [key for key in keys if key != "d"]) for row in records_of(table)]
+    table = table.assign(subject=pd.factorize(pd.Series(subjects))[0])
+    table = table.sort_values(["subject", "d"], kind="stable")
+    blocks = []
+    for value in table[held].unique():
         title = rf"$N(\varepsilon, \delta)$ at ${_SYMBOLS[held]} = {_number(value)}$"
         title += r", with 95\% intervals" + ("" if content.finished else " (unfinished run)")
-        most_columns, most_rows, name_share = _layout(list(answers.values()))
-        for columns in _chunks(list(part[across].unique()), most_columns):
-            heads = ["", *(f"${_SYMBOLS[across]} = {_number(column)}$" for column in columns)]
-            rows = [[row.get(key, "") for key in ("name", *columns)] for row in answers.values()]
-            blocks += [tabular(title, heads, some, name_share) for some in _chunks(rows, most_rows)]
+        answers: dict[str, dict[float, Record]] = {}
+        for row in records_of(table[table[held] == value]):
+            answers.setdefault(describe(row, keys), {})[row[across]] = row
+        blocks += _tables(title, answers, _SYMBOLS[across], content.parameters)
     return "\n".join(blocks)
 
 
 def tabular(
-    title: str, heads: Sequence[str], rows: Sequence[Sequence[str]], name_share: float | None = None
+    title: str,
+    heads: Sequence[str],
+    rows: Sequence[Sequence[str]],
+    name_share: float | None = None,
+    notes: Sequence[str] = (),
 ) -> str:
     """All its text is LaTeX already. The first column wraps at `name_share` of the line."""
     first = "l"
@@ -58,32 +76,92 @@ def tabular(
         rows = [[rf"\raggedright {name}", *rest] for name, *rest in rows]
     head, *body = (" & ".join(row) + r" \\" for row in (heads, *rows))
     lines = [
-        r"\begin{center}\small",
+        r"\begin{center}\footnotesize\setlength{\tabcolsep}{3pt}",
         rf"{title}\par\nopagebreak\smallskip",
         rf"\begin{{tabular}}{{{first}{'r' * (len(heads) - 1)}}}",
-        *(r"\hline", head, r"\hline", *body, r"\hline"),
-        *(r"\end{tabular}", r"\end{center}", ""),
+        r"\hline",
+        head,
+        r"\hline",
+        *body,
+        r"\hline",
+        r"\end{tabular}",
+        *(rf"\par\nopagebreak\smallskip {note}" for note in notes),
+        r"\end{center}",
     ]
-    return "\n".join(lines)
+    return "\n".join(lines) + "\n"
 
 
-def _layout(rows: list[dict[float | str, str]]) -> tuple[int, int, float | None]:
-    """The columns and rows that fit a page, and the names' share of the line if they must wrap."""
-    name = max(len(row["name"]) for row in rows)
-    answer = max(len(text) for row in rows for key, text in row.items() if key != "name")
-    if columns := max(_MOST_LETTERS - name, 0) // (answer + _GAP):
-        return columns, _MOST_ROWS, None
-    room = _MOST_LETTERS - answer - 2 * _GAP
-    return 1, max(_MOST_ROWS // math.ceil(name / room), 1), room / _MOST_LETTERS
+def _tables(
+    title: str, answers: dict[str, dict[float, Record]], symbol: str, parameters: str
+) -> Iterator[str]:
+    """As few as fit a page each. `answers` has each cell's rows by their column's value."""
+    values = sorted({value for line in answers.values() for value in line}, reverse=True)
+    rows = {value: [line[value] for line in answers.values() if value in line] for value in values}
+    name_width = _LETTER * max(map(len, answers)) + _GAP
+    widths = {value: _column_width(rows[value], stacked=False) for value in values}
+    # To keep the columns together, names may wrap and intervals may go beneath their N.
+    room = _PAGE_WIDTH - min(name_width, max(_NARROWEST_NAME, name_width / 3))
+    if stacked := sum(widths.values()) > room:
+        widths = {value: _column_width(rows[value], stacked=True) for value in values}
+    fitting = len(values) if sum(widths.values()) <= room else int(room / max(widths.values()))
+    for columns in _chunks(values, max(fitting, 1)):
+        name_room = _PAGE_WIDTH - sum(widths[value] for value in columns)
+        name_lines = math.ceil(name_width / name_room)
+        name_share = (name_room - 2 * _GAP) / _PAGE_WIDTH if name_lines > 1 else None
+        row_lines = max(name_lines + 1 if name_share else 1, 2 if stacked else 1)
+        heads = ["", *(f"${symbol} = {_number(value)}$" for value in columns)]
+        names = [name for name, line in answers.items() if line.keys() & set(columns)]
+        for some in _chunks(names, max(_MOST_LINES // row_lines, 1)):
+            body, statuses = [], set()
+            for name in some:
+                body.append([escape(name)])
+                for value in columns:
+                    row = answers[name].get(value)
+                    body[-1].append(_entry(row, widths[value] if stacked else None) if row else "")
+                    statuses.add(row["status"] if row else None)
+            notes = [
+                f"{_mark(status)}{escape(status)}: {escape(words)}."
+                for status, words in STATUSES.items()
+                if status in statuses
+            ]
+            yield tabular(title, heads, body, name_share, [*notes, f"Setup: {escape(parameters)}."])
 
 
-def _answer(row: dict[str, Any]) -> str:
-    n, low, high, status = row["n_star"], row["n_low"], row["n_high"], escape(row["status"])
+def _mark(status: str) -> str:
+    """The letter of a status's footnote."""
+    return rf"\textsuperscript{{{'abcdefgh'[list(STATUSES).index(status)]}}}"
+
+
+def _answer(row: Record) -> list[str]:
+    """N and its interval, or else what is known of N."""
+    n, low, high = row["n_star"], row["n_low"], row["n_high"]
     if row["status"] == "resolved":
-        return f"{n:,.0f} [{low:,.0f}, {high:,.0f}]"
+        return [f"{n:,.0f}", f"[{low:,.0f}, {high:,.0f}]"]
+    if not math.isnan(n):
+        return [f"{n:,.0f}", f"[?, {high:,.0f}]"]
     if not math.isnan(low):
-        return rf"$\geq$ {low:,.0f} ({status})"
-    return status if math.isnan(high) else rf"$\leq$ {high:,.0f} ({status})"
+        return [rf"$\geq$ {low:,.0f}"]
+    if not math.isnan(high):
+        return [rf"$\leq$ {high:,.0f}"]
+    return [r"$\infty$" if row["status"] == "unreachable" else "?"]
+
+
+def _entry(row: Record, stacked_in: float | None) -> str:
+    parts = _answer(row)
+    mark = "" if row["status"] == "resolved" else _mark(row["status"])
+    if stacked_in is None or len(parts) == 1:
+        return " ".join(parts) + mark
+    lines = rf"{parts[0]}{mark} \par {parts[1]}\strut"
+    return rf"\parbox[t]{{{stacked_in - _GAP:.0f}pt}}{{\raggedleft {lines}}}"
+
+
+def _column_width(rows: list[Record], stacked: bool) -> float:
+    widths = [9 * _DIGIT]  # its head
+    for row in rows:
+        parts = _answer(row)
+        text = parts[-1] if stacked else " ".join(parts)
+        widths.append(sum(_DIGIT if char.isdigit() else _PUNCTUATION for char in text))
+    return math.ceil(max(widths)) + 1 + _GAP
 
 
 def _number(value: Any) -> str:

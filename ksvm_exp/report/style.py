@@ -1,6 +1,9 @@
 """The look that every figure shares, and how a figure is saved."""
 
-from contextlib import AbstractContextManager
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -22,12 +25,31 @@ _PAPER: dict[Any, Any] = {
     "figure.constrained_layout.use": True,
     "pdf.fonttype": 42,  # journals refuse Type 3 fonts
     "savefig.dpi": 160,
+    "text.usetex": False,
 }
+_OWN_LAYOUT: dict[Any, Any] = {"figure.constrained_layout.use": False, "figure.autolayout": False}
 
 
-def paper_style() -> AbstractContextManager[None]:
+@contextmanager
+def paper_style() -> Iterator[None]:
     """Build and save figures inside this, so that a user's own settings stay untouched."""
-    return matplotlib.rc_context(_PAPER)
+    with matplotlib.rc_context(_PAPER), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # a name may be in any script
+        yield
+
+
+class PaperFigure(Figure):
+    """A figure that saves in the paper style, and shows in a notebook without pyplot."""
+
+    def savefig(self, *args: Any, **options: Any) -> None:
+        # Saving would otherwise give an automatic layout to a figure that is laid out by hand.
+        with paper_style(), matplotlib.rc_context(_OWN_LAYOUT):
+            super().savefig(*args, **options)
+
+    def _repr_png_(self) -> bytes:
+        png = io.BytesIO()
+        self.savefig(png, format="png", dpi=110)
+        return png.getvalue()
 
 
 def plain_text(text: object) -> str:

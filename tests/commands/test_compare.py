@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from ksvm_exp import run
-from ksvm_exp.report import comparison
+from ksvm_exp.report import figures
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +24,7 @@ def runs(tmp_path_factory):
 
 @pytest.fixture
 def no_figures(monkeypatch):
-    monkeypatch.setattr(comparison, "write_figures", lambda content, directory: [])
+    monkeypatch.setattr(figures, "draw_figures", lambda content: [])
 
 
 def contents(directory):
@@ -48,6 +48,7 @@ def test_runs_of_one_name_and_different_grids_share_a_report(runs, command, tmp_
     assert (out / "figures" / "n_vs_eps.pdf").is_file()
     page = (out / "report.html").read_text(encoding="utf-8")
     assert "How do these 2 runs compare?" in page
+    assert "no ε and δ in common" in printed and "add eps=" in page
     assert "The tail at ε = 0.25 (but 0.2 for a/run)" in page
 
 
@@ -55,7 +56,9 @@ def test_an_earlier_comparison_is_replaced_at_a_common_eps(runs, command, tmp_pa
     assert command("compare out=deep/out", *runs)[0] == 0
     notes = tmp_path / "deep" / "out" / "notes.txt"
     notes.write_text("mine", encoding="utf-8")
-    assert command("compare out=deep/out eps=0.3", *runs)[0] == 0
+    status, printed = command("compare out=deep/out eps=0.3", *runs)
+    assert status == 0 and "times as many at d=2, ε=0.3, δ=0.3" in printed
+    assert "They differ in learner.svm.C (inf in =b/run; 100 in a/run)" in printed
     assert set(pd.read_csv(notes.with_name("complexity.csv"))["eps"]) == {0.3}
     assert notes.read_text(encoding="utf-8") == "mine"
 

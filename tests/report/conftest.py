@@ -1,11 +1,15 @@
+import math
 import shutil
+import subprocess
+from dataclasses import replace
 
 import pytest
 
 from ksvm_exp import run
+from ksvm_exp.analysis.wording import STATUSES
+from ksvm_exp.report import figures
 from ksvm_exp.report.content import Content
-from ksvm_exp.report.figures import draw_figures
-from ksvm_exp.report.figures.canvas import Canvas
+from ksvm_exp.report.figures import available, paint
 from ksvm_exp.store.reader import read_run
 from ksvm_exp.study.workflow import analyse_run
 
@@ -13,7 +17,9 @@ from ksvm_exp.study.workflow import analyse_run
 @pytest.fixture(scope="session")
 def drawn_run(tmp_path_factory):
     """A small run with figures, in which the short ladder leaves some rows unresolved."""
-    words = "kernel=linear learner.svm.C=inf d=[2,4,16] eps=[0.2,0.1] delta=[0.3,0.2] n.max=64"
+    words = (
+        "kernel=linear learner.svm.C=inf d=[2,4,16] eps=[0.2,0.1] delta=[0.3,0.2] n.min=2 n.max=64"
+    )
     out = tmp_path_factory.mktemp("report") / "run"
     return run(*words.split(), "trials=20", "n_jobs=1", f"out={out}").directory
 
@@ -29,19 +35,53 @@ def copied_run(drawn_run, tmp_path):
 
 
 @pytest.fixture
-def figures_of(monkeypatch):
+def figures_of():
     """An analysis's matplotlib figures by name, laid out but not rendered, which is quicker."""
-    figures = {}
 
-    def keep(canvas, name, caption):
-        canvas._lay_out()
-        figures[name] = canvas.figure
-
-    def draw(analysis):
-        with monkeypatch.context() as patch:
-            patch.setattr(Canvas, "finish", keep)
-            figures.clear()
-            draw_figures(Content.of(analysis))
-        return dict(figures)
+    def draw(analysis, *names):
+        content = Content.of(analysis)
+        painters = available(content)
+        return {name: paint(painters[name], content).figure for name in names or painters}
 
     return draw
+
+
+@pytest.fixture
+def no_figures(monkeypatch):
+    monkeypatch.setattr(figures, "draw_figures", lambda content: [])
+
+
+@pytest.fixture
+def compile_latex(tmp_path):
+    """Typeset text in a plain article. It must stay within the page."""
+    if not shutil.which("pdflatex"):
+        pytest.skip("there is no pdflatex on PATH")
+
+    def typeset(text):
+        paper = rf"\documentclass{{article}}\begin{{document}}{text}\end{{document}}"
+        (tmp_path / "paper.tex").write_text(paper, encoding="utf-8")
+        command = ["pdflatex", "-halt-on-error", "-draftmode", "-interaction=nonstopmode", "paper"]
+        result = subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=120)
+        assert result.returncode == 0 and b"Overfull" not in result.stdout, result.stdout
+
+    return typeset
+
+
+@pytest.fixture(scope="session")
+def every_status(analysis):
+    """The small run, as if it were unfinished and had a row of each status."""
+    table = analysis.tables["complexity"].copy()
+    limits = {
+        "above_ladder": (math.nan, 4097, math.nan),
+        "above_table": (math.nan, 1201, math.nan),
+        "below_ladder": (math.nan, math.nan, 4),
+        "no_lower_limit": (5, math.nan, 7),
+        "too_few_trials": (math.nan, math.nan, math.nan),
+        "unreachable": (math.nan, math.nan, math.nan),
+    }
+    assert limits.keys() == STATUSES.keys()
+    for row, (status, values) in zip(
+        table.index[table["delta"] == 0.3], limits.items(), strict=True
+    ):
+        table.loc[row, ["n_star", "n_low", "n_high", "status"]] = [*values, status]
+    return replace(analysis, tables=analysis.tables | {"complexity": table}, finished=False)

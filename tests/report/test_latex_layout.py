@@ -1,23 +1,54 @@
-import shutil
-import subprocess
-from types import SimpleNamespace
+import re
+from dataclasses import replace
 
 import pandas as pd
-import pytest
 
-from ksvm_exp.report.latex import complexity_latex
+from ksvm_exp.analysis.wording import STATUSES
+from ksvm_exp.report.content import Content
+from ksvm_exp.report.latex import complexity_latex, escape
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="there is no pdflatex on PATH")
-def test_long_names_stay_on_the_page(tmp_path):
+def with_answers(analysis, names, epsilons, n_star):
+    """A run's content, with one made-up answer for each of these learners and ε."""
+    content = Content.of(analysis)
+    cells = content.cells.iloc[[0] * len(names)].assign(learner=names, cell=names)
+    answer = {"n_star": n_star, "n_low": n_star - 39, "n_high": n_star + 52, "status": "resolved"}
+    table = pd.DataFrame(
+        {"cell": name, "eps": eps, "delta": 0.1, **answer} for name in names for eps in epsilons
+    )
+    return replace(content, cells=cells, tables={"complexity": table})
+
+
+def test_the_table_holds_every_answer(drawn_run, analysis):
+    text = (drawn_run / "complexity.tex").read_text(encoding="utf-8")
+    blocks = dict(re.findall(r"\\delta = ([\d.]+)\$, with(.*?)\\end{center}", text, re.DOTALL))
+    for row in analysis.tables["complexity"].itertuples():
+        block = blocks[str(row.delta)]
+        line = re.search(rf"^halfspace, d={row.d} & (.*) \\\\$", block, re.M)[1]
+        shown = line.split(" & ")[[0.2, 0.1].index(row.eps)]
+        if row.status == "resolved":
+            assert shown == f"{row.n_star:.0f} [{row.n_low:.0f}, {row.n_high:.0f}]"
+        else:
+            mark = re.search(r"\\textsuperscript{.}", shown)[0]
+            assert f"{mark}{escape(row.status)}:" in block
+
+
+def test_five_values_of_eps_stand_across_one_table(analysis, compile_latex):
+    names = ["halfspace, d=1000000", "margin"]
+    text = complexity_latex(with_answers(analysis, names, [0.2, 0.14, 0.1, 0.07, 0.05], 2390.0))
+    assert text.count(r"\begin{tabular}") == 1 and text.count("[2,351, 2,442]") == 10
+    compile_latex(text)
+
+
+def test_long_names_stay_on_the_page(analysis, compile_latex):
     names = [f"{'a long name, ' * 10}{number}" for number in range(40)]
-    answer = {"n_star": 1022.0, "n_low": 983.0, "n_high": 1074.0, "status": "resolved"}
-    table = pd.DataFrame({"learner": names, "eps": 0.1, "delta": 0.1, **answer})
-    content = SimpleNamespace(tables={"complexity": table}, telling_keys=["learner"], finished=True)
-    text = complexity_latex(content)
+    text = complexity_latex(with_answers(analysis, names, [0.1], 1022.0))
     assert text.count("1,022 [983, 1,074]") == 40
-    paper = rf"\documentclass{{article}}\begin{{document}}{text}\end{{document}}"
-    (tmp_path / "paper.tex").write_text(paper, encoding="utf-8")
-    command = ["pdflatex", "-halt-on-error", "-draftmode", "-interaction=nonstopmode", "paper"]
-    result = subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=120)
-    assert result.returncode == 0 and b"Overfull" not in result.stdout, result.stdout
+    compile_latex(text)
+
+
+def test_every_status_has_a_footnote(every_status, compile_latex):
+    text = complexity_latex(Content.of(every_status))
+    assert all(f"{escape(status)}: {escape(words)}" in text for status, words in STATUSES.items())
+    assert "unfinished run" in text and "C=inf" in text
+    compile_latex(text)

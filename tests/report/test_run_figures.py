@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 
 from ksvm_exp.report.figures.canvas import UNFINISHED
 from ksvm_exp.report.figures.marks import ARROW_DOWN, ARROW_UP
-from ksvm_exp.report.figures.ticks import number, round_ticks
+from ksvm_exp.report.figures.ticks import number, round_ticks, ticks_for
 from ksvm_exp.report.outputs import FIGURES, write_outputs
 from ksvm_exp.report.style import MARKERS
 from ksvm_exp.store.reader import read_run
@@ -68,11 +68,14 @@ def test_the_marks_are_the_rows_of_the_tables(figures, analysis):
     zeros = analysis.tables["tail"].query("eps == 0.2 and failures == 0")
     (axes,) = figures["tail"].axes
     limits = points(axes, lambda line: line.get_marker() is ARROW_DOWN["marker"])
-    assert [n for n, _ in limits] == sorted(zeros["n"]) != []
+    # One arrow a line, where the failures end.
+    last_seen = analysis.tables["tail"].query("eps == 0.2 and failures > 0").groupby("d")["n"].max()
+    first_zeros = zeros[zeros["n"] > zeros["d"].map(last_seen)].groupby("d")["n"].min()
+    assert [n for n, _ in limits] == sorted(first_zeros) != []
     assert_allclose([p for _, p in limits], 1 - 0.025 ** (1 / 20))
 
 
-def test_theory_is_drawn_where_it_holds_and_a_fit_follows_its_points(figures):
+def test_theory_is_drawn_where_it_holds(figures):
     (axes,) = figures["learning_curves"].axes
     theory = points(axes, lambda line: line.get_linestyle() == "-.")
     assert {round(n * risk, 9) for n, risk in theory} == {0.5 * d for d in (2, 4, 16)}
@@ -80,13 +83,7 @@ def test_theory_is_drawn_where_it_holds_and_a_fit_follows_its_points(figures):
     text = words_in(figures["n_vs_eps"])
     assert "shape only: (d + ln(1/δ))/ε" in text and "upper bound 2·VC" in text
     assert "lower bound" not in text  # it needs δ ≤ 0.01
-    (axes,) = figures["n_vs_eps"].axes
-    fits = [line for line in axes.lines if line.get_linewidth() == 3]
-    assert fits
-    for fit in fits:  # through two points a power law is exact, before N is rounded up
-        colour = fit.get_color()
-        own = points(axes, lambda line, c=colour: line.get_color() == c and line.get_lw() == 0.6)
-        assert_allclose(sorted(fit.get_xydata()[[0, -1]].tolist()), own, atol=1)
+    assert "exponent" not in text  # two values of ε are no fit
 
 
 def test_one_thing_has_one_colour_and_legends_are_clear_of_the_data(figures):
@@ -101,10 +98,11 @@ def test_one_thing_has_one_colour_and_legends_are_clear_of_the_data(figures):
     assert all(UNFINISHED not in words_in(figure) for figure in figures.values())
 
 
-def test_kernels_share_a_panel_and_have_their_ratio_drawn(study, figures_of):
+def test_kernels_share_a_panel(study, figures_of):
     results = study("kernel=poly kernel.poly.degree=[1,2] d=2 eps=0.2 delta=0.3 trials=15")
     figures = figures_of(analysed(results))
-    assert MAIN | {"ratios", "n_vs_features"} == figures.keys() <= set(FIGURES)
+    # With one d, ε and δ, the other figures would be single points.
+    assert {"learning_curves", "tail", "n_vs_features"} == figures.keys() <= set(FIGURES)
     assert len(figures["tail"].axes) == 1
     assert {"degree=1", "degree=2"} <= colours(figures["tail"]).keys()
     dots = points(figures["n_vs_features"].axes[0], lambda line: line.get_marker() == "o")
@@ -124,7 +122,7 @@ def test_the_tail_reaches_the_smallest_delta(analysis, figures_of):
     split = tail.assign(method="splitting", p=rare, p_low=rare / 2, p_high=rare * 2)
     complexity = analysis.tables["complexity"].replace({"delta": {0.2: 1e-9}})
     tables = analysis.tables | {"tail": split, "complexity": complexity}
-    figure = figures_of(replace(analysis, tables=tables))["tail"]
+    figure = figures_of(replace(analysis, tables=tables), "tail")["tail"]
     assert figure.axes[0].get_ylim()[0] < 1e-10
     assert "subset simulation" in words_in(figure) and "δ = 0.3, 10⁻⁹" in words_in(figure)
 
@@ -133,9 +131,9 @@ def test_too_many_panels_are_capped_in_so_many_words(study, figures_of):
     noises = ",".join(f"{step / 100}" for step in range(17))
     results = study(
         f"kernel=linear distribution.halfspace.noise=[{noises}] d=2 eps=0.2 delta=0.3",
-        *("trials=2", "n.values=[8]"),
+        *("trials=2", "n.values=[8,9]"),
     )
-    figure = figures_of(analysed(results))["tail"]
+    figure = figures_of(analysed(results), "tail")["tail"]
     assert len(figure.axes) == 16
     assert "Only 16 of 17 panels" in words_in(figure)
 
@@ -161,7 +159,7 @@ def test_a_run_in_which_every_fit_failed_is_drawn(study):
     assert "6 of 6 fits failed" in (results.directory / "report.html").read_text(encoding="utf-8")
 
 
-def test_a_run_without_rows_is_drawn_and_marked_unfinished(copied_run, figures_of):
+def test_a_run_without_rows_is_drawn_and_marked_unfinished(copied_run, figures_of, no_figures):
     shutil.rmtree(copied_run / "trials")
     path = copied_run / "manifest.json"
     manifest = json.loads(path.read_text(encoding="utf-8")) | {"state": "running", "scopes": {}}
@@ -177,6 +175,9 @@ def test_a_run_without_rows_is_drawn_and_marked_unfinished(copied_run, figures_o
 
 def test_ticks_are_round_and_plainly_written():
     assert round_ticks(8, 120) == [10, 15, 20, 30, 50, 70, 100]
+    assert ticks_for([1 / eps for eps in (0.2, 0.14, 0.1, 0.07, 0.05)], 6) == [5, 7, 10, 15, 20]
+    assert ticks_for([2, 8, 32, 128]) == [2, 8, 32, 128]
+    assert ticks_for([2, 8, 32, 64, 128, 256, 512, 2048, 131072, 1e6]) == [10**k for k in range(7)]
     assert round_ticks(1e-10, 1) == [1e-10, 1e-8, 1e-6, 1e-4, 1e-2, 1]
     assert [number(x) for x in (0, 0.05, 2000, 1e-9, 3e5)] == [
         "0",

@@ -1,17 +1,11 @@
 import errno
-import html
 import os
-import re
-import shlex
 
-import pandas as pd
 import pytest
 
 from ksvm_exp.errors import RunError
 from ksvm_exp.report import figures, outputs
-from ksvm_exp.report.content import Content
-from ksvm_exp.report.figures.canvas import Drawing
-from ksvm_exp.report.page.study import run_page
+from ksvm_exp.report.page import study
 from ksvm_exp.store.reader import read_run
 from ksvm_exp.study.workflow import analyse_run
 
@@ -29,7 +23,7 @@ def test_tables_only_leaves_no_stale_figure_and_keeps_the_users_files(copied_run
 
 
 def test_a_redraw_removes_the_figures_that_it_does_not_make(copied_run):
-    before = names_in(copied_run / "figures")
+    before = names_in(copied_run / "figures") - {"n_vs_eps.png", "n_vs_eps.pdf"}
     (copied_run / "figures" / "ratios.pdf").write_bytes(b"stale")
     outputs.write_outputs(analyse_run(read_run(copied_run), eps=0.15), figures=True)
     assert names_in(copied_run / "figures") == before
@@ -39,40 +33,32 @@ def test_a_redraw_removes_the_figures_that_it_does_not_make(copied_run):
 def test_removing_outputs_leaves_only_what_is_stored(copied_run):
     outputs.remove_outputs(copied_run)
     left = {name for name in names_in(copied_run) if not name.startswith(".")}
-    assert left == {"config.yaml", "manifest.json", "trials"}
+    assert left == {"config.yaml", "manifest.json", "trials", "scouts"}
 
 
-def test_a_full_disk_gives_one_line_and_leaves_the_old_figure(copied_run, analysis, monkeypatch):
+def contents(directory):
+    return {path: path.read_bytes() for path in directory.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize("step", ["draw_figures", "study_page"])
+def test_an_interrupt_while_redrawing_leaves_all_that_was_there(
+    step, copied_run, monkeypatch, no_figures
+):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    before = contents(copied_run)
+    monkeypatch.setattr({"draw_figures": figures, "study_page": study}[step], step, interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        outputs.write_outputs(analyse_run(read_run(copied_run), eps=0.15), figures=True)
+    assert contents(copied_run) == before
+
+
+def test_a_full_disk_gives_one_line_and_leaves_no_old_report(copied_run, monkeypatch, no_figures):
     def full(descriptor):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    before = {path: path.read_bytes() for path in (copied_run / "figures").iterdir()}
     monkeypatch.setattr(os, "fsync", full)
-    monkeypatch.setattr(figures, "draw_figures", lambda _: [Drawing("tail", "", "", b"new", b"")])
-    with pytest.raises(RunError, match=r"\.png: No space left"):
-        outputs.write_figures(Content.of(analysis), copied_run)
-    assert {path: path.read_bytes() for path in (copied_run / "figures").iterdir()} == before
-
-
-def test_the_pages_commands_repeat_its_numbers(drawn_run, command, tmp_path, monkeypatch):
-    monkeypatch.setattr(outputs, "write_figures", lambda content, directory: [])
-    analysis = analyse_run(read_run(drawn_run), eps=0.15)
-    page = run_page(analysis, Content.of(analysis), []).decode()
-    (tmp_path / "config.yaml").write_text(analysis.config_yaml, encoding="utf-8")
-    lines = html.unescape(re.search(r'<pre class="commands">(.*?)</pre>', page, re.DOTALL)[1])
-    for line in lines.splitlines():
-        assert command("", *shlex.split(line)[3:])[0] == 0
-    repeated = pd.read_csv(tmp_path / "runs" / "repeat" / "complexity.csv")
-    pd.testing.assert_frame_equal(repeated, analysis.tables["complexity"], check_dtype=False)
-
-
-def test_the_latex_table_holds_every_answer(drawn_run, analysis):
-    text = (drawn_run / "complexity.tex").read_text(encoding="utf-8")
-    blocks = dict(re.findall(r"\\delta = ([\d.]+)\$, with(.*?)\\end{center}", text, re.DOTALL))
-    for row in analysis.tables["complexity"].itertuples():
-        line = re.search(rf"^halfspace, d={row.d} & (.*) \\\\$", blocks[str(row.delta)], re.M)[1]
-        shown = line.split(" & ")[[0.2, 0.1].index(row.eps)]
-        if row.status == "resolved":
-            assert shown == f"{row.n_star:.0f} [{row.n_low:.0f}, {row.n_high:.0f}]"
-        else:
-            assert row.status.replace("_", r"\_") in shown
+    with pytest.raises(RunError, match=r"\.csv: No space left"):
+        outputs.write_outputs(analyse_run(read_run(copied_run)), figures=True)
+    assert not {"report.html", "figures"} & names_in(copied_run)

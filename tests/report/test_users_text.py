@@ -1,7 +1,5 @@
 """Users' names and labels stay text in the page, the plots, LaTeX and CSV."""
 
-import shutil
-import subprocess
 from dataclasses import replace
 from html.parser import HTMLParser
 
@@ -16,6 +14,7 @@ from ksvm_exp.planning.page import write_plan_page
 from ksvm_exp.report.latex import escape
 from ksvm_exp.report.outputs import write_outputs
 from ksvm_exp.store.reader import read_run
+from ksvm_exp.study.results import results_of
 
 DISTRIBUTION = "[<b>&amp;</script>"
 LEARNERS = {2: "_hidden", 4: r"$\notmath{x$ 5% #1 ~^$x$", 16: "=cmd|' /C calc'!A0"}
@@ -54,7 +53,7 @@ def test_in_the_page(named):
 
 
 def test_in_the_plots(named, figures_of):
-    texts = figures_of(named)["n_vs_d"].findobj(Text)
+    texts = figures_of(named, "n_vs_d")["n_vs_d"].findobj(Text)
     shown = {text.get_text() for text in texts if not text.get_parse_math()}
     assert {DISTRIBUTION, *LEARNERS.values()} <= shown
 
@@ -71,14 +70,13 @@ def test_in_latex(named):
     assert r"{[}\textless{}b\textgreater{}\&amp;" in text and r", \_hidden, d=2 &" in text
 
 
-@pytest.mark.skipif(not shutil.which("pdflatex"), reason="there is no pdflatex on PATH")
-def test_the_latex_compiles_without_packages(named, tmp_path):
-    shutil.copy(named.run.directory / "complexity.tex", tmp_path)
-    paper = r"\documentclass{article}\begin{document}\input{complexity}\end{document}"
-    (tmp_path / "paper.tex").write_text(paper, encoding="utf-8")
-    command = ["pdflatex", "-halt-on-error", "-draftmode", "-interaction=nonstopmode", "paper"]
-    result = subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=120)
-    assert result.returncode == 0, result.stdout
+def test_the_latex_compiles_without_packages(named, compile_latex):
+    compile_latex((named.run.directory / "complexity.tex").read_text(encoding="utf-8"))
+
+
+def test_in_a_notebook(named):
+    view = results_of(named)._repr_html_()
+    assert "<script" not in view and "<b>" not in view and "&lt;b&gt;" in view
 
 
 @pytest.mark.parametrize("rows", [8, 120])

@@ -5,21 +5,25 @@ and otherwise d, ε or δ. Each of these has its own palette, which is the same 
 """
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from matplotlib import colormaps
+from matplotlib.axes import Axes
 from matplotlib.colors import to_hex
 
 from ksvm_exp.analysis.grid import describe
-from ksvm_exp.report.content import SYMBOLS, Content, records_of
+from ksvm_exp.analysis.names import is_distribution_key
+from ksvm_exp.analysis.wording import SYMBOLS, records_of
+from ksvm_exp.report.content import Content
 from ksvm_exp.report.figures.ticks import number
 from ksvm_exp.report.style import COLOURS, MARKERS
 
 MOST_PANELS = 16
-MOST_SERIES = 10
+MOST_SERIES = 12
+GREY = "#555555"
 _RAMPS = {"d": ("viridis", 0.8, 0.0), "eps": ("YlOrBr", 0.42, 1.0), "delta": ("RdPu", 0.42, 1.0)}
 
 Identity = tuple[Any, ...]
@@ -50,16 +54,35 @@ class Arrangement:
     held: list[str] = field(default_factory=list)  # such as "δ = 0.1"
     notes: list[str] = field(default_factory=list)
     columns: int = 1
+    legend: list[Series] = field(default_factory=list)  # what each colour and marker stands for
 
     def values(self, *columns: str) -> list[float]:
         return [value for panel in self.panels for value in panel.values(*columns)]
 
+    def in_one_panel(self) -> "Arrangement":
+        """The former panels differ in their markers, and in colour if that is not in use."""
+        if len(self.panels) < 2:
+            return self
+        coloured = len(self.series) > 1
+        legend = [replace(series, marker="") for series in self.series] if coloured else []
+        lines = {}
+        for place, panel in enumerate(self.panels):
+            colour = GREY if coloured else COLOURS[place % len(COLOURS)]
+            own = Series(panel.title, colour, MARKERS[place % len(MARKERS)])
+            legend.append(own)
+            for series, rows in panel.lines.items():
+                both = Series(f"{panel.title}, {series.label}", series.colour, own.marker)
+                lines[both if coloured else own] = rows
+        return Arrangement([Panel("", lines)], list(lines), self.held, self.notes, 1, legend)
+
 
 class Arranger:
-    def __init__(self, content: Content) -> None:
-        self.content = content
+    """Lays out the figures of one run or comparison, on new figures or on a user's `axes`."""
+
+    def __init__(self, content: Content, axes: Sequence[Axes] = ()) -> None:
+        self.content, self.axes = content, axes
         keys = [key for key in content.telling_keys if key != "d"]
-        self._learner_keys = [key for key in keys if not key.startswith("distribution")]
+        self._learner_keys = [key for key in keys if not is_distribution_key(key)]
         # With more learners than colours, their last parameters go to separate panels.
         while len(_groups(content.cells, self._learner_keys)) > len(COLOURS):
             parameters = [key for key in self._learner_keys if "." in key]
@@ -69,6 +92,11 @@ class Arranger:
         self._learners: dict[Identity, Series] = {}
         if self._learner_keys:
             self._learner_series(content.cells, self._learner_keys)
+
+    @property
+    def has_rivals(self) -> bool:
+        """Whether there are several kernels or learners, or several runs."""
+        return bool(self._learner_keys)
 
     def arrange(
         self, rows: pd.DataFrame, along: Collection[str] = (), apart: Sequence[str] = ()
@@ -81,17 +109,20 @@ class Arranger:
         if len(_groups(content.cells, coloured)) < 2:
             candidates = [key for key in ("d", *levels) if key in (*free, *levels)]
             coloured = [key for key in candidates if rows[key].nunique() > 1][:1]
+        parted = [key for key in (*free, *apart) if key not in coloured]
         held = []
         for name in (name for name in levels if name not in coloured):
-            rows, words = content.hold(rows, name)
-            held.append(words)
+            if name in content.selected and rows[name].nunique() > 1:
+                parted.append(name)
+            else:
+                rows, words = content.hold(rows, name)
+                held.append(words)
 
         if coloured and coloured[0] in _RAMPS:
             series = self._ramp_series(rows, coloured[0])
         else:
             series = self._learner_series(rows, coloured)
-        parted = [key for key in (*free, *apart) if key not in coloured]
-        parted.sort(key=lambda key: (not key.startswith("distribution"), key != "d"))
+        parted.sort(key=lambda key: (not is_distribution_key(key), key != "d"))
         groups = _groups(rows, parted)
         shown = _spread(list(series), MOST_SERIES)
         panels = []
@@ -99,16 +130,15 @@ class Arranger:
             lines = _groups(part, coloured)
             title = describe(dict(zip(parted, identity, strict=True)), parted)
             panels.append(Panel(title, {series[key]: lines[key] for key in shown if key in lines}))
-        notes = [
-            f"Only {kept} of {count} {things} are drawn; the tables have them all."
-            for things, kept, count in (
-                ("panels", len(panels), len(groups)),
-                ("lines in a panel", len(shown), len(series)),
-            )
-            if kept < count
-        ]
+        notes = []
+        if len(panels) < len(groups):
+            notes.append(f"Only {len(panels)} of {len(groups)} panels are drawn.")
+        if len(shown) < len(series):
+            notes.append(f"Only {len(shown)} of {len(series)} lines are drawn in a panel.")
+        drawn = [series[key] for key in shown]
         columns = _columns(list(groups)[:MOST_PANELS])
-        return Arrangement(panels, [series[key] for key in shown], held, notes, columns)
+        arrangement = Arrangement(panels, drawn, held, notes, columns, legend=drawn)
+        return arrangement.in_one_panel() if len(self.axes) == 1 else arrangement
 
     def _learner_series(self, rows: pd.DataFrame, keys: list[str]) -> dict[Identity, Series]:
         if not keys:

@@ -7,9 +7,8 @@ import numpy as np
 import pandas as pd
 
 from ksvm_exp.analysis.evidence import Floats
+from ksvm_exp.analysis.names import is_distribution_key
 from ksvm_exp.report.content import PARAMETER_FIGURES, Content
-
-_MARGIN = "distribution.margin.margin"
 
 
 @dataclass(frozen=True)
@@ -39,9 +38,10 @@ DELTA = Axis(
 
 def further_axes(content: Content) -> list[Axis]:
     """The number of features, R²/γ² and the other swept parameters, where the run has them."""
-    if not (content.tables["complexity"]["status"] == "resolved").any():
+    if content.tables["complexity"]["n_star"].isna().all():
         return []
-    laws = set(content.tables["growth"]["law"])
+    growth = content.tables["growth"]
+    laws = set(growth["law"])
     parameters = [key for key in content.telling_keys if "." in key]
     cells, axes = content.cells, []
     if "power_features" in laws:
@@ -51,7 +51,10 @@ def further_axes(content: Content) -> list[Axis]:
             Axis("n_vs_features", "number of features", "features", along, "power_features")
         )
     if "power_margin" in laws:
-        axes.append(Axis("n_vs_margin", "R²/γ²", "margin_ratio", (_MARGIN,), "power_margin"))
+        fitted = growth[growth["law"] == "power_margin"]
+        # A law leaves empty the keys that it runs over.
+        along = tuple(k for k in parameters if is_distribution_key(k) and fitted[k].isna().all())
+        axes.append(Axis("n_vs_margin", "R²/γ²", "margin_ratio", along, "power_margin"))
     runs = [part for _, part in cells.groupby("run")] if "run" in cells else [cells]
     swept = [
         key
@@ -66,6 +69,7 @@ def further_axes(content: Content) -> list[Axis]:
 
 
 def _parameter_axis(figure: str, key: str, values: pd.Series) -> Axis:
+    values = values.infer_objects()
     if not pd.api.types.is_numeric_dtype(values):
         return Axis(figure, key, key, (key,), logarithmic=False, categories=tuple(values.unique()))
     if not np.isfinite(values).all():

@@ -8,38 +8,43 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from ksvm_exp.report.figures.arrangement import Arrangement, Arranger, Series
-from ksvm_exp.report.figures.canvas import GREY, Canvas, Drawing, draw_intervals
-from ksvm_exp.report.figures.marks import ARROW_DOWN
+from ksvm_exp.losses import loss_named
+from ksvm_exp.report.figures.arrangement import GREY, Arrangement, Arranger, Series
+from ksvm_exp.report.figures.canvas import Canvas, draw_intervals
+from ksvm_exp.report.figures.marks import ARROW_DOWN, IN_LEGEND
 from ksvm_exp.report.figures.ticks import log_limits, number, round_ticks, set_ticks
 
 _SAMPLES = "training samples N"
-_MEAN_LAW = 0.50
 _TRAINING: dict[str, Any] = {"linestyle": (0, (3, 1.5)), "linewidth": 0.9}
 _BEST: dict[str, Any] = {"linestyle": (0, (1, 1.5)), "linewidth": 1.3}
 _PLAIN: dict[str, Any] = {"markersize": 3}
 _SPLIT: dict[str, Any] = {"markerfacecolor": "white", "linestyle": "--"}
 _THEORY: dict[str, Any] = {"linestyle": "-.", "linewidth": 0.9}
+_PREDICTIONS = {"exact": "exact mean risk", "spectrum": "predicted from the kernel's spectrum"}
 
 
-def learning_curves(arranger: Arranger) -> Drawing:
+def learning_curves(arranger: Arranger) -> Canvas:
     content = arranger.content
-    rows = content.with_theory("curve")
+    rows = content.with_cells("curve")
     failed, held = int(rows["failed"].sum()), ""
     if rows["only_eps"].notna().any():
         built, held = content.hold(rows.assign(eps=rows["only_eps"]), "eps")
         rows = rows[rows["only_eps"].isna() | rows.index.isin(built.index)]
     arrangement = arranger.arrange(rows)
-    canvas = Canvas(content, arrangement, "Learning curves", _SAMPLES, "risk Lp(ĥ)")
+    losses = {loss_named(cell.loss) for cell in content.cells["info"]}
+    label = " or ".join(sorted({loss.risk_label for loss in losses}))
+    caption = "The mean risk over trials, in a band from the 5% to the 95% quantile."
+    canvas = Canvas(arranger, arrangement, "Learning curves", _SAMPLES, label, caption)
+    top = _highest_risk(arrangement, max(loss.largest for loss in losses))
     risks = [risk for risk in arrangement.values("mean_risk") if risk > 0]
     # Training risks and Lp(H) are often zero, which a logarithmic axis could not show.
-    least = max(min(risks, default=0.1), min(content.favourites("eps")) / 30)
+    least = min(max(min(risks, default=0.1), min(content.favourites("eps")) / 30), top / 2)
     linear_below = 10.0 ** math.floor(math.log10(least))
     _samples_axis(canvas, arrangement)
-    for axes, panel in zip(canvas.axes, arrangement.panels, strict=False):
+    for axes, panel in canvas.panels():
         axes.set_yscale("symlog", linthresh=linear_below, linscale=0.4)
-        set_ticks(axes.yaxis, [0, *round_ticks(linear_below, 1, most=5)])
-        axes.set_ylim(-0.12 * linear_below, 1)
+        set_ticks(axes.yaxis, [0, *round_ticks(linear_below, top, most=5)])
+        axes.set_ylim(-0.12 * linear_below, top)
         same_best = len({rows["best_risk"].iloc[0] for rows in panel.lines.values()}) == 1
         for series, line in panel.lines.items():
             _draw_risks(canvas, axes, series, line)
@@ -48,14 +53,24 @@ def learning_curves(arranger: Arranger) -> Drawing:
             canvas.explain("Lp(H)", color="black", **_BEST)
     if arrangement.panels:
         canvas.notes.append(f"The risk axis is linear below {number(linear_below)}.")
+    if any(mean > top for mean in arrangement.values("mean_risk")):
+        canvas.notes.append("Where a few trials are far off, the mean leaves the axis.")
     if (content.tables["complexity"]["best_risk_source"] == "learner_limit").any():
         canvas.notes.append("Where Lp(H) is unknown, the learner's risk at a large N stands in.")
     if held:
         canvas.notes.append(f"Of the cells built for one ε, those for {held} are drawn.")
     if failed:
         canvas.notes.append(f"{failed:,} failed fits have no risk, and are not in these curves.")
-    caption = "The mean risk over trials, in a band from the 5% to the 95% quantile."
-    return canvas.finish("learning_curves", caption)
+    return canvas
+
+
+def _highest_risk(arrangement: Arrangement, largest: float) -> float:
+    """An unbounded loss has heavy tails, so its axis does not follow the band all the way up."""
+    if math.isfinite(largest):
+        return largest
+    typical = max(filter(math.isfinite, arrangement.values("risk_q50", "best_risk")), default=0)
+    highest = max(arrangement.values("mean_risk", "risk_q95"), default=0)
+    return 1.3 * min(highest, 10 * typical) or 1.0
 
 
 def _draw_risks(canvas: Canvas, axes: Axes, series: Series, rows: pd.DataFrame) -> None:
@@ -69,23 +84,27 @@ def _draw_risks(canvas: Canvas, axes: Axes, series: Series, rows: pd.DataFrame) 
     canvas.explain("mean risk", marker="o", markersize=3)
     canvas.explain("5% to 95% of trials", Patch(color=GREY, alpha=0.2, linewidth=0))
     canvas.explain("training risk", **_TRAINING)
-    d = rows["d"].iloc[0]
-    if rows["mean_law"].iloc[0] and (large := n[n >= 2 * d]).size > 1:
-        axes.plot(large, _MEAN_LAW * d / large, color="black", **_THEORY)
-        canvas.explain(f"{_MEAN_LAW:.2f}·d/N", color="black", **_THEORY)
+    if "predicted_risk" in rows and rows["predicted_risk"].notna().any():
+        axes.plot(n, rows["predicted_risk"].to_numpy(float), color="black", zorder=3, **_THEORY)
+        method = rows["prediction"].dropna().iloc[0]
+        canvas.explain(_PREDICTIONS.get(method, method), color="black", **_THEORY)
+    d, constant = rows["d"].iloc[0], rows["mean_law"].iloc[0]
+    if constant and (large := n[n >= 2 * d]).size > 1:
+        axes.plot(large, constant * d / large, color="black", **_THEORY)
+        canvas.explain(f"{constant:.2f}·d/N", color="black", **_THEORY)
 
 
-def tail(arranger: Arranger) -> Drawing:
+def tail(arranger: Arranger) -> Canvas:
     content = arranger.content
-    arrangement = arranger.arrange(content.tables["tail"])
-    title = "The tail"
-    canvas = Canvas(content, arrangement, title, _SAMPLES, "P[Lp(ĥ) ≥ Lp(H) + ε]")
+    arrangement = arranger.arrange(content.with_cells("tail"))
+    caption = "The tail with 95% intervals. N(ε, δ) is where it falls below δ for good."
+    canvas = Canvas(arranger, arrangement, "The tail", _SAMPLES, "P[Lp(ĥ) ≥ Lp(H) + ε]", caption)
     deltas = sorted(content.favourites("delta"), reverse=True)
     least = min([deltas[-1], *(p for p in arrangement.values("p", "p_high") if p > 0)])
     bottom = max(least, deltas[-1] / 1000)
     bottom, top = bottom**1.12 / 1.5, bottom**-0.03
     _samples_axis(canvas, arrangement)
-    for axes, panel in zip(canvas.axes, arrangement.panels, strict=False):
+    for axes, panel in canvas.panels():
         axes.set_yscale("log")
         set_ticks(axes.yaxis, round_ticks(bottom, 1))
         axes.set_ylim(bottom, top)
@@ -97,8 +116,7 @@ def tail(arranger: Arranger) -> Drawing:
         listed = [number(delta) for delta in deltas]
         listed = listed if len(listed) <= 4 else [*listed[:2], "…", listed[-1]]
         canvas.explain(f"δ = {', '.join(listed)}", linestyle=":", linewidth=0.8)
-    caption = "The tail with 95% intervals. N(ε, δ) is where it falls below δ for good."
-    return canvas.finish("tail", caption)
+    return canvas
 
 
 def _draw_tail(
@@ -112,12 +130,15 @@ def _draw_tail(
     axes.plot(n, p, color=series.colour, marker=series.marker, **look)
     method = "subset simulation" if split else "plain trials"
     canvas.explain(f"{method}, 95% interval", marker="o", **look)
-    if not seen.all():
-        # A hairline leads the eye from a curve down to its first arrow.
-        for i in np.flatnonzero(~seen[1:] & (p[:-1] > high[1:])):
-            axes.plot(n[i : i + 2], [p[i], high[i + 1]], color=series.colour, linewidth=0.4)
-        axes.plot(n[~seen], high[~seen], color=series.colour, **ARROW_DOWN)
-        canvas.explain("none seen: upper limit", **ARROW_DOWN | {"markersize": 12})
+    if not seen[-1]:
+        # One arrow stands for all the rungs after the last one at which a trial reached ε.
+        first = np.flatnonzero(seen).max(initial=-1) + 1
+        if first > 0:  # a hairline leads the eye to it
+            ends = [p[first - 1], high[first]]
+            axes.plot(n[first - 1 : first + 1], ends, color=series.colour, linewidth=0.4)
+        axes.plot(n[first], high[first], color=series.colour, **ARROW_DOWN)
+        label = "none seen from here on: upper limit"
+        canvas.explain(label, marker=ARROW_DOWN["marker"], **IN_LEGEND)
 
 
 def _samples_axis(canvas: Canvas, arrangement: Arrangement) -> None:

@@ -13,10 +13,11 @@ from ksvm_exp.report.content import one_line
 from ksvm_exp.report.figures.arrangement import Arrangement, Panel, Series
 from ksvm_exp.report.figures.axis import Axis
 from ksvm_exp.report.figures.canvas import Canvas, draw_intervals
-from ksvm_exp.report.figures.marks import ARROW_DOWN, ARROW_UP
-from ksvm_exp.report.figures.ticks import log_limits, measured_ticks, round_ticks, set_ticks
+from ksvm_exp.report.figures.marks import ARROW_DOWN, ARROW_UP, IN_LEGEND
+from ksvm_exp.report.figures.ticks import log_limits, round_ticks, set_ticks, ticks_for
 
 ESTIMATE = ["n_star", "n_low", "n_high"]
+_LINE: dict[str, Any] = {"linewidth": 0.8, "markersize": 4.5}
 _DODGE = 0.06  # inches
 _AT_EDGE: dict[str, Any] = {"linestyle": "none", "markersize": 5, "markerfacecolor": "none"}
 
@@ -30,20 +31,19 @@ def draw_estimates(canvas: Canvas, axes: Axes, axis: Axis, panel: Panel) -> None
         x = axis.positions(rows)
         rows, x = rows.iloc[np.argsort(x)], np.sort(x)
         alone = all(len(line) == 1 for line in panel.lines.values())
-        _draw_resolved(canvas, axes, series, x, rows, axes.transData + aside if alone else None)
+        _draw_points(canvas, axes, series, x, rows, axes.transData + aside if alone else None)
         _draw_unresolved(canvas, axes, series, x, rows, aside)
 
 
-def _draw_resolved(
+def _draw_points(
     canvas: Canvas, axes: Axes, series: Series, x: Floats, rows: pd.DataFrame, to: Transform | None
 ) -> None:
-    resolved = (rows["status"] == "resolved").to_numpy()
-    if resolved.any():
-        value, low, high = np.where(resolved, rows[ESTIMATE].to_numpy(float).T, np.nan)
+    value, low, high = rows[ESTIMATE].to_numpy(float).T
+    if not np.isnan(value).all():
         look: dict[str, Any] = {"transform": to or axes.transData, "zorder": 3}
-        draw_intervals(axes, series, x, low, high, **look)
-        axes.plot(x, value, color=series.colour, linewidth=0.6, marker=series.marker, **look)
-        canvas.explain("measured, 95% interval", marker="o", linewidth=0.6)
+        draw_intervals(axes, series, x, np.where(np.isnan(value), np.nan, low), high, **look)
+        axes.plot(x, value, color=series.colour, marker=series.marker, **_LINE, **look)
+        canvas.explain("measured, 95% interval", marker="o", **_LINE)
 
 
 def _draw_unresolved(
@@ -62,7 +62,7 @@ def _draw_unresolved(
         if chosen.any():
             look = {"transform": axes.transData + aside, "clip_on": False, **arrow}
             axes.plot(x[chosen], limit[chosen], color=colour, **look)
-            canvas.explain(label, **arrow | {"markersize": 12})
+            canvas.explain(label, marker=arrow["marker"], **IN_LEGEND)
     for chosen, edge, marker, label in (
         (never, 0.98, "x", "no N is enough (top edge)"),
         (unknown & ~above & ~below, 0.025, "o", "no estimate (bottom edge)"),
@@ -79,14 +79,14 @@ def scale_x(canvas: Canvas, arrangement: Arrangement, axis: Axis) -> None:
     for axes in canvas.axes if values else ():
         if axis.logarithmic:
             axes.set_xscale("log")
-            set_ticks(axes.xaxis, measured_ticks(values))
+            set_ticks(axes.xaxis, ticks_for(values, most=7 if arrangement.columns < 3 else 6))
             axes.set_xlim(log_limits(values))
             continue
         if axis.categories:
             names = [f"{v:g}" if isinstance(v, float) else str(v) for v in axis.categories]
-            axes.set_xticks(range(len(names)), [one_line(name)[:12] for name in names])
+            axes.set_xticks(range(len(names)), [one_line(name)[:14] for name in names])
         else:
-            set_ticks(axes.xaxis, values if len(values) == 1 else None)
+            set_ticks(axes.xaxis, [round(values[0], 2)] if len(values) == 1 else None)
         room = 0.07 * (values[-1] - values[0]) or 0.5
         axes.set_xlim(values[0] - room, values[-1] + room)
 

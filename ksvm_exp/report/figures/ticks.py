@@ -1,19 +1,29 @@
 """Few ticks with plain labels, which are also far quicker to draw than typeset ones."""
 
+import itertools
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 
 from matplotlib.axis import Axis
 from matplotlib.ticker import FuncFormatter, MaxNLocator, NullLocator
 
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _MOST_TICKS = 7
+_FIRST_POWER = 1e5  # from here on, a round number is written as a power of ten
 _ROUND_STEPS = ((1, 1.2, 1.5, 2, 2.5, 3, 4, 5, 6, 8), (1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,))
 
 
 def number(value: float, digits: int = 3) -> str:
-    if value == 0 or 1e-3 <= abs(value) < 1e5:
+    if value == 0 or 1e-3 <= abs(value) < _FIRST_POWER:
         return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.{digits}g}"
+    if 0 < value < 1e9 and value == round(value) != _two_digits(value):
+        return f"{value:,.0f}"  # such as d = 131,072
+    return _as_power(value, digits)
+
+
+def _as_power(value: float, digits: int = 3) -> str:
+    if value == 0 or 0.1 <= abs(value) < 100:
+        return f"{value:.{digits}g}"
     front, _, power = f"{value:.{digits - 1}e}".partition("e")
     factor = "" if float(front) == 1 else f"{float(front):g}·"
     return f"{factor}10{str(int(power)).translate(_RAISED)}"
@@ -30,23 +40,31 @@ def round_ticks(low: float, high: float, most: int = _MOST_TICKS) -> list[float]
     return ticks[:: -math.ceil(len(ticks) / most)][::-1]
 
 
-def measured_ticks(values: Iterable[float]) -> list[float]:
-    """For a logarithmic axis: the measured values, less those that would crowd a neighbour."""
-    first, *rest = ordered = sorted(set(values))
-    ticks, gap = [first], (ordered[-1] / first) ** (1 / _MOST_TICKS)
-    for value in rest:
-        if value >= ticks[-1] * gap:
-            ticks.append(value)
-    return ticks
+def ticks_for(values: Iterable[float], most: int = _MOST_TICKS) -> list[float]:
+    """For a logarithmic axis: the measured values if they are few, short and well apart."""
+    ordered = sorted(set(values))
+    gap = (ordered[-1] / ordered[0]) ** (1 / (most + 1))
+    apart = all(right >= gap * left for left, right in itertools.pairwise(ordered))
+    short = all(
+        value == round(value) or math.isclose(value, _two_digits(value)) for value in ordered
+    )
+    return ordered if apart and short else round_ticks(*log_limits(ordered), most)
 
 
-def set_ticks(axis: Axis, ticks: Iterable[float] | None = None) -> None:
+def _two_digits(value: float) -> float:
+    return float(f"{value:.2g}")
+
+
+def set_ticks(axis: Axis, ticks: Sequence[float] | None = None) -> None:
     """Without `ticks`, for a linear axis."""
+    label: Callable[[float], str] = number
     if ticks is None:
         axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     else:
-        axis.set_ticks(list(ticks))
-    axis.set_major_formatter(FuncFormatter(lambda value, _: number(value)))
+        axis.set_ticks(ticks)
+        if max(ticks, default=0) >= _FIRST_POWER:  # 10⁴ rather than 10,000 beside 10⁵
+            label = _as_power
+    axis.set_major_formatter(FuncFormatter(lambda value, _: label(value)))
     axis.set_minor_locator(NullLocator())
 
 

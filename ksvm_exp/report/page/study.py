@@ -1,5 +1,6 @@
 """The page of a run, and that of a comparison of runs."""
 
+import json
 import math
 import shlex
 from collections.abc import Mapping, Sequence
@@ -8,42 +9,44 @@ from typing import Any
 
 import pandas as pd
 
-from ksvm_exp.analysis.findings import answer_text
+from ksvm_exp.analysis.grid import Record
+from ksvm_exp.analysis.growth import is_bent, local_exponents, rows_about
 from ksvm_exp.analysis.results import Analysis
-from ksvm_exp.analysis.verdicts import CLAIMS
-from ksvm_exp.report.content import SYMBOLS, Content, records_of
-from ksvm_exp.report.figures.canvas import Drawing
+from ksvm_exp.analysis.verdicts import CLAIMS, FEWEST_POINTS
+from ksvm_exp.analysis.wording import STATUSES, SYMBOLS, answer_text, held_text, records_of
+from ksvm_exp.report.content import Content
+from ksvm_exp.report.figures import Drawing
 from ksvm_exp.report.latex import complexity_latex
 from ksvm_exp.report.page.render import render
 from ksvm_exp.report.page.tables import (
     Control,
     Entry,
-    Table,
+    PageTable,
     entry,
     head,
     whole_table,
     with_interval,
 )
 
-_STATUSES = {
-    "above_ladder": "N may lie beyond the largest size tried, or no N may be enough",
-    "below_ladder": "the smallest size tried is already enough",
-    "too_few_trials": "there are too few trials to show a tail as small as δ",
-    "unreachable": "the learner converges to an excess of ε or more, so no N is enough",
-}
 _TABLES = {
     "complexity": ("Samples needed", "n_star is N(ε, δ), from n_low to n_high."),
-    "growth": ("Growth laws", "A key is empty where the law runs over it."),
+    "growth": (
+        "Growth laws",
+        "A key is empty where the law runs over it. A law that does not fit shows no "
+        "parameters here; the local exponents below it stand in.",
+    ),
     "verdicts": ("Verdicts at every ε, δ and d", ""),
     "bounds": (
         "Bounds",
-        "ratio is the measured N over n_bound. A lower bound holds for the worst distribution "
-        "only, and a shape is not a bound.",
+        "ratio is the measured N over n_bound. A lower bound is one on N_H, which a single "
+        "distribution may stay below. A shape is not a bound.",
     ),
     "ratios": ("Learners compared", "N over that of the baseline, on the same samples."),
     "worst_case": (
-        "Worst case",
-        "The largest N over the distributions, which estimates the true worst case from below.",
+        "Bracket on N_H",
+        "The largest N measured over the distributions is a lower bound on N_H for this learner. "
+        "n_upper is the least proved upper bound, over all distributions whose labels some rule "
+        "of H gets right.",
     ),
     "published": ("Published values", ""),
     "curve": ("Learning curves", ""),
@@ -58,7 +61,11 @@ class RunView:
 
     name: str
     analysis: Analysis
-    out: str = "runs/repeat"
+    suffix: str  # keeps apart the files of several runs
+
+    @property
+    def config_name(self) -> str:
+        return f"config{self.suffix}.yaml"
 
     @property
     def question(self) -> str:
@@ -67,12 +74,14 @@ class RunView:
     @property
     def repeat(self) -> str:
         """The commands that lead from a saved config.yaml to this page's numbers."""
-        grid, best_risk = self.analysis.grid, self.analysis.config["best_risk"]
-        folders = self.analysis.run.manifest.get("config_dirs", [])
+        analysis, out = self.analysis, f"runs/repeat{self.suffix}"
+        folders = analysis.run.manifest.get("config_dirs", [])
         flags = [word for folder in folders for word in ("--config-dir", folder)]
-        view = [f"{key}=[{','.join(map(repr, getattr(grid, key)))}]" for key in SYMBOLS]
-        view += [] if best_risk is None else [f"best_risk={best_risk}"]
-        commands = ["config.yaml", f"out={self.out}", *flags], ["figures", self.out, *view]
+        commands = [[self.config_name, f"out={out}", *flags]]
+        if analysis.overridden:
+            values = {key: json.dumps(analysis.config[key]) for key in analysis.overridden}
+            view = [f"{key}={text.replace(' ', '')}" for key, text in values.items()]
+            commands.append(["figures", out, *view])
         return "\n".join(shlex.join(["python", "-m", "ksvm_exp", *words]) for words in commands)
 
     @property
@@ -83,23 +92,21 @@ class RunView:
         return {key: value for key, value in facts.items() if value}
 
 
-def run_page(analysis: Analysis, content: Content, drawings: Sequence[Drawing]) -> bytes:
-    return _page([RunView("", analysis)], content, drawings)
-
-
-def comparison_page(
+def study_page(
     analyses: Mapping[str, Analysis], content: Content, drawings: Sequence[Drawing]
 ) -> bytes:
-    runs = [RunView(*named, f"runs/repeat-{i}") for i, named in enumerate(analyses.items(), 1)]
-    return _page(runs, content, drawings)
-
-
-def _page(runs: list[RunView], content: Content, drawings: Sequence[Drawing]) -> bytes:
+    """`analyses` has each run by its name; a lone run has the name ""."""
+    runs = [
+        RunView(name, analysis, f"-{place}" if name else "")
+        for place, (name, analysis) in enumerate(analyses.items(), 1)
+    ]
     seen = set(content.tables["complexity"]["status"])
     return render(
         "study.html",
         question=runs[0].question if len(runs) == 1 else f"How do these {len(runs)} runs compare?",
         runs=runs,
+        findings=content.findings,
+        parameters=content.parameters,
         finished=content.finished,
         warnings=[
             f"{run.name}: {warning}" if run.name else warning
@@ -108,12 +115,12 @@ def _page(runs: list[RunView], content: Content, drawings: Sequence[Drawing]) ->
         ],
         controls=[_control(content, name) for name in SYMBOLS],
         answers=_answers(content),
-        statuses={status: words for status, words in _STATUSES.items() if status in seen},
+        statuses={status: words for status, words in STATUSES.items() if status in seen},
         latex=complexity_latex(content),
         verdicts=_verdicts(content),
         drawings=drawings,
         tables=[
-            whole_table(name, title, _readable(content, content.tables[name]), note)
+            whole_table(name, title, _readable(content, name), note)
             for name, (title, note) in _TABLES.items()
             if len(content.tables[name])
         ],
@@ -124,25 +131,22 @@ def _control(content: Content, name: str) -> Control:
     values = content.favourites(name)
     options = {repr(value): f"{value:g}" for value in sorted(values, reverse=True)}
     label = {"eps": "Excess risk ε", "delta": "Failure probability δ"}[name]
-    chosen = values[0]
-    if name == "delta":  # runs may differ, so open on a δ that goes with the opening ε
-        table = content.tables["complexity"]
-        present = set(table["delta"][table["eps"] == content.favourites("eps")[0]])
-        chosen = next(value for value in values if value in present)
-    return Control(name, label, options, repr(chosen))
+    return Control(name, label, options, repr(getattr(content.settings[0], name)))
 
 
-def _answers(content: Content) -> Table:
-    table, keys = content.tables["complexity"], content.telling_keys
-    if "run" in keys:  # so that the runs' answers to one problem stand together
-        table = table.sort_values(["distribution", "d"], kind="stable")
+def _answers(content: Content) -> PageTable:
+    table = content.tables["complexity"]
+    keys = [key for key in content.keys if key in content.telling_keys or table[key].nunique() > 1]
+    # So that the answers to one problem stand together, whichever run or grid they come from.
+    table = table.assign(order=pd.factorize(table["distribution"])[0])
+    table = table.sort_values(["order", "d"], kind="stable")
     troubles = [name for name in ("failed_fits", "unconverged_fits") if table[name].any()]
     more = {"best_risk": "Lp(H)", "method": "method", "trials": "trials"}
     if not table["best_risk_source"].isin(["bayes", "exact"]).all():
         more["best_risk_source"] = "Lp(H) from"
     more |= {name: name.replace("_", " ") for name in troubles}
     records = records_of(table)
-    return Table(
+    return PageTable(
         "answers",
         "Samples needed",
         [*(head(key, keys) for key in keys), "N [95% interval]", *more.values()],
@@ -151,6 +155,7 @@ def _answers(content: Content) -> Table:
             for row in records
         ],
         tags=[f"{float(row['eps'])!r} {float(row['delta'])!r}" for row in records],
+        pinned=len(keys),
     )
 
 
@@ -162,31 +167,47 @@ def _answer(row: Any) -> Entry:
     return Entry(answer_text(row), order, "undecided")
 
 
-def _verdicts(content: Content) -> Table:
+def _verdicts(content: Content) -> PageTable:
     table = content.tables["verdicts"]
     keys = [key for key in content.telling_keys if key != "d"]
     rows = []
-    for row in records_of(table[table["headline"].astype(bool)]):
+    for row in records_of(table[table["headline"] & (table["points"] >= FEWEST_POINTS)]):
         claim, verdict = CLAIMS[row["claim"]], row["verdict"]
-        exponent = with_interval(row["exponent"], row["low"], row["high"], ".2f")
-        held = (f"{SYMBOLS.get(k, k)}={row[k]:g}" for k in ("d", *SYMBOLS) if pd.notna(row[k]))
         rows.append(
             [
                 *(entry(row[key], "g") for key in keys),
                 Entry(f"N is {claim.words}"),
                 Entry(verdict if verdict == "undecided" else f"{verdict} here", tone=verdict),
-                exponent if exponent.text else Entry("not identified", math.nan),
-                Entry(f"{claim.exponent:g} ± {claim.tolerance:g}", claim.exponent),
+                _exponent(row, content.tables["growth"], claim.law),
+                Entry(claim.band),
+                entry(row["points"]),
                 entry(row["range"]),
-                Entry(", ".join(held)),
+                Entry(held_text(row)),
             ]
         )
-    heads = ["claim", "verdict", "exponent [95% interval]", "claimed", "range", "at"]
-    return Table("headlines", "Verdicts", [*(head(key, keys) for key in keys), *heads], rows)
+    heads = [head(key, keys) for key in keys]
+    heads += ["claim", "verdict", "exponent [95% interval]", "claimed", "points", "range", "at"]
+    return PageTable("headlines", "Verdicts", heads, rows, pinned=len(keys) + 1)
 
 
-def _readable(content: Content, table: pd.DataFrame) -> pd.DataFrame:
-    """Without identifiers, and without the keys that are the same in every cell."""
-    same = [key for key in content.keys if content.cells[key].nunique(dropna=False) == 1]
-    dropped = [*_INTERNAL, *(key for key in same if key != "distribution")]
+def _exponent(verdict: Record, growth: pd.DataFrame, law: str) -> Entry:
+    fit = rows_about(growth[growth["law"] == law], verdict).iloc[-1]
+    if is_bent(fit):
+        local = local_exponents(growth, fit)["estimate"]
+        return Entry(f"locally {local.min():z.2f} to {local.max():z.2f}", fit["estimate"])
+    if fit["status"] != "resolved":
+        return Entry("not identified", math.nan)
+    return with_interval(fit["estimate"], fit["low"], fit["high"], "z.2f")
+
+
+def _readable(content: Content, name: str) -> pd.DataFrame:
+    """Without identifiers, keys that never vary, and the parameters of laws that do not fit."""
+    table = content.tables[name]
+    if name == "growth":
+        table = table.copy()
+        misfit = table["fits"].eq(False).fillna(False) & (table["parameter"] != "miss_factor")
+        table.loc[misfit, ["estimate", "low", "high", "prefactor", "offset"]] = math.nan
+    answers = content.tables["complexity"]
+    same = [key for key in content.keys if answers[key].nunique(dropna=False) == 1]
+    dropped = [*_INTERNAL, *(key for key in same if key != "distribution" and name != "search")]
     return table.drop(columns=dropped, errors="ignore").dropna(axis="columns", how="all")

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from ksvm_exp.report.content import SYMBOLS, one_line, records_of
+from ksvm_exp.analysis.wording import SYMBOLS, records_of
+from ksvm_exp.report.content import one_line
 
 MOST_ROWS = 1000
 
@@ -20,13 +21,17 @@ class Entry(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Table:
+class PageTable:
     name: str
     title: str
     heads: list[str]
     rows: list[list[Entry]]
     note: str = ""
     tags: list[str] = field(default_factory=list)  # for each row, the choice that shows it
+    pinned: int | None = None  # the column that stays in view on a narrow screen
+
+
+Table = PageTable  # until planning/page.py has moved off it
 
 
 @dataclass(frozen=True)
@@ -62,9 +67,9 @@ def head(column: str, columns: Sequence[str]) -> str:
     return SYMBOLS.get(column, last if unique else column)
 
 
-def whole_table(name: str, title: str, frame: pd.DataFrame, note: str = "") -> Table:
+def whole_table(name: str, title: str, frame: pd.DataFrame, note: str = "") -> PageTable:
     columns = [str(column) for column in frame]
     if len(frame) > MOST_ROWS:
         note += f" These are the first {MOST_ROWS:,} of the {len(frame):,} rows in {name}.csv."
     rows = [list(map(entry, row.values())) for row in records_of(frame.head(MOST_ROWS))]
-    return Table(name, title, [head(column, columns) for column in columns], rows, note.strip())
+    return PageTable(name, title, [head(column, columns) for column in columns], rows, note.strip())
