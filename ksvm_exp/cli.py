@@ -18,7 +18,15 @@ Each command has its own --help. A study takes these keys, among others; a list 
   kernel.rbf.sigma=0.5  learner.svm.C=inf  distribution.margin.noise=0.1  n.max=8192
   trials=500  precision=0.05  seed=1  n_jobs=4  cluster=tcp://HOST:PORT  out=runs/mine
 
-and these flags:
+  regression          distribution=harmonic learner=[kernel_ridge,svr]
+  your own table      distribution=table distribution.table.path=data.csv
+  follow d            'kernel.rbf.sigma=${pow:${d},0.5}'
+  search              'distribution.margin.margin=interval(0.05,0.5)' for the largest N,
+                      'learner.svm.C=tag(log,interval(0.1,100))' for the smallest
+  add further grids   'also=[{d:[512,2048],trials:100}]'
+  sampler=full        draw all d coordinates, even where the span of the sample would do
+
+It takes these flags:
 
   --dry-run          estimate time and memory from a short pilot, and write nothing
   --cfg job          print the whole config, with every key
