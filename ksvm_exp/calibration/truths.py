@@ -1,4 +1,4 @@
-"""Problems whose N(ε, δ) is known exactly, for a hard-margin linear SVM."""
+"""Problems whose N(ε, δ) is known exactly: for a hard-margin linear SVM, and least squares."""
 
 import functools
 import math
@@ -7,10 +7,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ksvm_exp.distributions import Threshold
+from ksvm_exp.analysis.predicted import least_squares_tail
+from ksvm_exp.calibration.rays_law import rays_tail
+from ksvm_exp.distributions import GaussianLinear, Threshold
 
-_LINEAR_SVM = ("kernel=linear", "learner.svm.C=inf", "trials=200")
+_LINEAR_SVM = "kernel=linear learner.svm.C=inf trials=200"
+_LEAST_SQUARES = "distribution=gaussian_linear learner=least_squares trials=200"
 _SHATTERED_MASS = 0.4
+_RAYS_MASS = 0.155
 
 
 class SampledThreshold(Threshold):
@@ -18,6 +22,12 @@ class SampledThreshold(Threshold):
 
     radius = 1.0
     boundary_degree = 1
+
+
+class SampledGaussianLinear(GaussianLinear):
+    """The linear model, scored on test points."""
+
+    best_risk = GaussianLinear.best_risk
 
 
 def threshold_tail(n: int, eps: float, d: int = 1) -> float:
@@ -44,9 +54,13 @@ def _unseen_law(n: int, d: int) -> np.ndarray:
 @dataclass(frozen=True)
 class Truth:
     name: str
-    words: tuple[str, ...]  # the study, as on the command line
-    tail: Callable[[int, float, int], float]
+    command: str  # the study, as on the command line
+    tail: Callable[[int, float, int], float]  # of N, ε and d
     share: float = 1.0  # of the repeats, for a problem that is slow
+
+    @property
+    def words(self) -> list[str]:
+        return self.command.split()
 
     def crossing(self, eps: float, delta: float, d: int) -> float:
         """Where the tail falls to δ, between whole sizes. N(ε, δ) is this rounded up."""
@@ -60,26 +74,42 @@ class Truth:
 TRUTHS = (
     Truth(
         "threshold",
-        (*_LINEAR_SVM, "distribution=threshold", "eps=[0.05,0.02,0.01]", "delta=[0.1,0.05]"),
+        f"{_LINEAR_SVM} distribution=threshold eps=[0.05,0.02,0.01] delta=[0.1,0.05]",
         threshold_tail,
     ),
     Truth(
         "shattered",
-        (*_LINEAR_SVM, "distribution=shattered", "d=[8,32]", "eps=0.05", "delta=0.1", "n.min=32"),
+        f"{_LINEAR_SVM} distribution=shattered d=[8,32] eps=0.05 delta=0.1 n.min=32",
         shattered_tail,
     ),
     Truth(
         "test_set",
-        (
-            *(*_LINEAR_SVM, "distribution=threshold", "eps=[0.05,0.02]", "delta=[0.1,0.05]"),
-            *(f"distribution.threshold._target_={__name__}.SampledThreshold", "test_size=4000"),
-        ),
+        f"{_LINEAR_SVM} distribution=threshold eps=[0.05,0.02] delta=[0.1,0.05] test_size=4000 "
+        f"distribution.threshold._target_={__name__}.SampledThreshold",
         threshold_tail,
     ),
     Truth(
         "rare_delta",
-        (*_LINEAR_SVM, "distribution=threshold", "eps=[0.05,0.04]", "delta=[1e-4,1e-6]"),
+        f"{_LINEAR_SVM} distribution=threshold eps=[0.05,0.04] delta=[1e-4,1e-6]",
         threshold_tail,
         share=40 / 300,
+    ),
+    Truth(
+        "rays",
+        f"{_LINEAR_SVM} distribution=rays distribution.rays.mass={_RAYS_MASS} "
+        "d=4 eps=0.05 delta=0.1 n.min=64",
+        functools.partial(rays_tail, mass=_RAYS_MASS),
+        share=100 / 300,
+    ),
+    Truth(
+        "least_squares",
+        f"{_LEAST_SQUARES} d=10 eps=[0.4,0.2,0.1] delta=[0.1,0.05] n.min=32",
+        functools.partial(least_squares_tail, signal=1.0, noise=1.0),
+    ),
+    Truth(
+        "least_squares_test_set",
+        f"{_LEAST_SQUARES} d=10 eps=[0.4,0.2,0.1] delta=[0.1,0.05] n.min=32 "
+        f"distribution.gaussian_linear._target_={__name__}.SampledGaussianLinear",
+        functools.partial(least_squares_tail, signal=1.0, noise=1.0),
     ),
 )
