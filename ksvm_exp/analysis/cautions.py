@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import Any
 
+from ksvm_exp.analysis.bounds import bound_warnings
 from ksvm_exp.analysis.grid import Grid, Point, named_cells
 from ksvm_exp.analysis.measured import is_split
 from ksvm_exp.analysis.plain import trials_needed
@@ -36,6 +37,7 @@ def cautions(run: StoredRun, grid: Grid, finished: bool, config: dict[str, Any])
     return [
         *notes,
         *contradictions(grid),
+        *bound_warnings(grid),
         *rises(grid),
         *_unresolved(grid, config["n"]),
         *_imprecise(grid, config["precision"]),

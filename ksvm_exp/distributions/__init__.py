@@ -6,6 +6,7 @@ from ksvm_exp.distributions.harmonic import Harmonic
 from ksvm_exp.distributions.orange import Orange
 from ksvm_exp.distributions.parabola import Parabola
 from ksvm_exp.distributions.radial import Ball, Radial
+from ksvm_exp.distributions.rays import Rays
 from ksvm_exp.distributions.sectors import Sectors
 from ksvm_exp.distributions.shattered import Shattered
 from ksvm_exp.distributions.sphere import Halfspace, Margin
@@ -22,6 +23,7 @@ __all__ = [
     "Orange",
     "Parabola",
     "Radial",
+    "Rays",
     "Sectors",
     "Shattered",
     "Table",

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from ksvm_exp.distributions.base import Distribution, Floats, Labels, Points
 from ksvm_exp.distributions.hypotheses import Population
-from ksvm_exp.errors import cause_of, raise_if_fatal
+from ksvm_exp.errors import InputError, cause_of, raise_if_fatal
 from ksvm_exp.kernels import Kernel
 from ksvm_exp.losses import CLASSES, ZERO_ONE, Loss
 
@@ -130,6 +130,10 @@ class Learner(ABC):
         if self.kernel is None:
             return d if self.linear else None
         return self.kernel.n_features(d) or (math.inf if self.universal else None)
+
+    def as_estimator(self) -> Any:
+        """The same learner as an unfitted scikit-learn estimator, for `plan`."""
+        raise InputError(f"learner {type(self).__name__} works only in a study. Choose another.")
 
     def check_loss(self, loss: Loss) -> None:
         """Raise InputError if it predicts the right kind of label, and yet cannot learn these."""

@@ -87,6 +87,9 @@ class Estimator(Learner):
             return core.kernel == "rbf"
         return type(core) in _UNIVERSAL
 
+    def as_estimator(self) -> Any:
+        return self.estimator
+
     def n_features(self, d: int) -> float | None:
         if self.linear:
             return d

@@ -91,6 +91,15 @@ class SVM(Learner):
         # Runs from before there was a C_exponent keep their cells.
         return {key: value for key, value in spec.items() if key != "C_exponent" or value != 0}
 
+    def as_estimator(self) -> Any:
+        from ksvm_exp.svm import KernelSVC
+
+        if self.solver != "native":
+            raise InputError("learner.svm.solver must be native here. Leave it out.")
+        if self.C_exponent:
+            raise InputError("learner.svm.C_exponent works only in a study. Leave it out.")
+        return KernelSVC(kernel=self.kernel, C=self.C)
+
     def check_loss(self, loss: Loss) -> None:
         if self.solver == "libsvm" and loss != ZERO_ONE:
             raise InputError("learner.svm.solver=libsvm takes two classes. Use solver=native.")

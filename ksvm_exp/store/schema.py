@@ -73,7 +73,6 @@ class CellInfo:
     svm: bool
     hard_margin: bool
     formula: str | None
-    built_in: str | None = None
     loss: str = "zero_one"  # for losses.loss_named
     # The keys whose values follow d or ε, or are searched, each with the text that was typed.
     derived: dict[str, str] = field(default_factory=dict)
@@ -81,6 +80,7 @@ class CellInfo:
     #   mean_risk_law: c, where a hard-margin line's mean risk tends to c·d/N
     #   lower_bound_mass: its mass, where it is the construction behind the lower bounds
     #   margin_parameter: the name of the parameter that sets its margin
+    #   near_n_h: it is built so that its N comes close to N_H
     #   published: the name of a published table of its risks
     facts: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)  # what was assumed or changed in a user's data

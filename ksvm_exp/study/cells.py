@@ -81,28 +81,18 @@ def make_cell(
     if stream is not None:
         identity, sample = digest(identity, stream), digest(stream)
 
-    derived = {key: text for choice in used for key, text in getattr(choice, "derived", {}).items()}
-    family = digest(named, typed)
-    if derived:
-        family = digest([(choice.name, getattr(choice, "template", None)) for choice in used])
-    elif only_eps:
-        family = digest([(source.name, {**source.spec, "mass": "auto"}), *named[1:]], typed)
-    parameters = {k: _canonical(v) for choice in used for k, v in choice.parameters.items()}
-    if typed:
-        parameters |= method.parameters
-    names = {"distribution": source.name, "kernel": kernel.name if kernel else "none"}
-    names["learner"] = method.name
+    derived = {key: text for choice in used for key, text in choice.derived.items()}
+    templates = [(choice.name, choice.template) for choice in used]
     info = CellInfo(
         id=identity,
-        labels={**names, "d": d} | {key: _label(value) for key, value in parameters.items()},
-        family=family,
+        labels=_labels(choices, d),
+        family=digest(templates if derived else named, typed),
         sample=sample,
         only_eps=only_eps,
         code=code,
         derived=derived,
         exact=exact,
         in_span=in_span,
-        built_in=type(distribution).__name__ if distribution.shipped else None,
         eps=list(settings.eps),
         delta=list(settings.delta),
         precision=settings.precision,
@@ -179,7 +169,7 @@ def check_within_loss(
 def _draws_in_span(
     name: str, distribution: Distribution, learner: Learner, settings: Settings
 ) -> bool:
-    sampler = getattr(settings, "sampler", "auto")
+    sampler = settings.sampler
     possible = has_profile(distribution) and learner.rotation_invariant
     if sampler == "span" and not possible:
         part = "this learner or its kernel" if has_profile(distribution) else f"distribution={name}"
@@ -212,6 +202,18 @@ def _looks_to(d: int, features: float | None, top: int) -> int:
         return top
     near = [size for size in (d, features) if size <= LOOK_FACTOR * top]
     return min(LOOK_FACTOR * int(max(near, default=0)), top)
+
+
+def _labels(choices: tuple[Choice, Choice | None, Choice], d: int) -> dict[str, Any]:
+    source, kernel, method = choices
+    parameters = _canonical(source.parameters)
+    if kernel is None:
+        parameters |= method.parameters  # as typed, since 1 and 1.0 may differ
+    else:
+        parameters |= _canonical(kernel.parameters | method.parameters)
+    names = {"distribution": source.name, "kernel": kernel.name if kernel else "none"}
+    labels = {**names, "learner": method.name, "d": d}
+    return labels | {key: _label(value) for key, value in parameters.items()}
 
 
 def _label(value: Any) -> Any:

@@ -50,7 +50,3 @@ def run_task(task: Task) -> TaskResult:
     start = time.perf_counter()
     rows = task.rows()
     return TaskResult(rows, time.perf_counter() - start)
-
-
-Outcome = TaskResult
-perform = run_task
