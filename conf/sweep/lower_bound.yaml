@@ -3,7 +3,7 @@ defaults:
   - override /distribution: [shattered]
   - override /kernel: [linear]
 
-question: On the worst-case distribution, does N lie between the lower and the upper bounds?
+question: On the distribution behind the lower bound, does N lie between the lower and the upper bounds?
 distribution:
   shattered:
     mass: auto
