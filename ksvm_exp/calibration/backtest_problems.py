@@ -1,8 +1,4 @@
-"""The backtest's problems: a source of rows and a learner, whose true curve can be measured.
-
-The constants of planning/forecast.py were set on DEVELOPMENT. HELD_OUT is only for reporting:
-a change to the method that is made in view of its results needs new held-out problems.
-"""
+"""Synthetic problems for the backtest, which needs no files for them. None was tuned on."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,38 +8,55 @@ from typing import Any
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
-from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import PolynomialFeatures
-from sklearn.svm import SVC
+from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 from sklearn.tree import DecisionTreeClassifier
+
+from ksvm_exp.calibration.backtest import PILOT_ROWS, TRUE_SIZES
+from ksvm_exp.learners.guarded import seeded
+from ksvm_exp.planning.learner import PlanLearner
+from ksvm_exp.tables.table import Table
 
 Sample = tuple[NDArray[np.float64], NDArray[np.intp]]
 
+_TEST_ROWS = 20_000
+
 
 @dataclass(frozen=True)
-class Problem:
+class SyntheticProblem:
     name: str
-    sample: Callable[[int, Generator], Sample] | None  # None stands for scikit-learn's digits
-    learner: Any
+    sample: Callable[[int, Generator], Sample]
+    estimator: Any
+    metric: str = "error"
+
+    @property
+    def learner(self) -> PlanLearner:
+        return PlanLearner(self.estimator, self.name)
+
+    def draw_pilot(self, rng: Generator) -> Table:
+        X, y = self.sample(PILOT_ROWS, rng)
+        names = [f"column_{k + 1}" for k in range(X.shape[1])]
+        return Table(X, y, np.arange(y.max() + 1), names, groups=np.arange(len(y)))
+
+    def true_errors(self, pilots: int, rng: Generator) -> dict[int, NDArray[np.float64]]:
+        """Of fits to fresh rows, the more the more pilots. None of `plan`'s code is used."""
+        fits = min(10 + 10 * pilots, 200)
+        test = self.sample(_TEST_ROWS, rng)
+        pipeline = make_pipeline(StandardScaler(), self.estimator)
+
+        def error(n: int) -> float:
+            model = seeded(pipeline, int(rng.integers(2**31)))
+            return 1 - model.fit(*self.sample(n, rng)).score(*test)
+
+        return {n: np.array([error(n) for _ in range(fits)]) for n in TRUE_SIZES}
 
 
 def _labelled(X: NDArray[np.float64], positive: NDArray, noise: float, rng: Generator) -> Sample:
     return X, (positive ^ (rng.random(len(X)) < noise)).astype(np.intp)
-
-
-def halfspace(n: int, rng: Generator, d: int, noise: float = 0.0) -> Sample:
-    X = rng.normal(size=(n, d))
-    return _labelled(X, X.sum(axis=1) > 0, noise, rng)
-
-
-def ball(n: int, rng: Generator, d: int, noise: float = 0.0) -> Sample:
-    X = rng.normal(size=(n, d))
-    return _labelled(X, np.sum(X**2, axis=1) < d - 2 / 3, noise, rng)
 
 
 def clusters(n: int, rng: Generator, d: int, classes: int, each: int, gap: float) -> Sample:
@@ -51,19 +64,6 @@ def clusters(n: int, rng: Generator, d: int, classes: int, each: int, gap: float
     centres = np.random.default_rng([d, classes, each]).normal(size=(classes * each, d)) * gap
     cluster = rng.integers(len(centres), size=n)
     return centres[cluster] + rng.normal(size=(n, d)), (cluster % classes).astype(np.intp)
-
-
-def checkerboard(n: int, rng: Generator) -> Sample:
-    X = rng.random((n, 2))
-    return _labelled(X, np.floor(4 * X).sum(axis=1) % 2 == 0, 0.02, rng)
-
-
-def friedman(n: int, rng: Generator) -> Sample:
-    """Friedman's first regression problem, cut near its median."""
-    X = rng.random((n, 10))
-    a, b, c, d, e = X.T[:5]
-    response = 10 * np.sin(np.pi * a * b) + 20 * (c - 0.5) ** 2 + 10 * d + 5 * e
-    return _labelled(X, response + rng.normal(size=n) > 14.4, 0, rng)
 
 
 def waveform(n: int, rng: Generator) -> Sample:
@@ -98,36 +98,15 @@ def rules(n: int, rng: Generator) -> Sample:
     return _labelled(X, (a > 2 * b) | (c > 1.5) & (d < 1) | (e > 5), 0, rng)
 
 
-_LOGISTIC = LogisticRegression(max_iter=1000)
-_QUADRATIC = make_pipeline(PolynomialFeatures(2), RidgeClassifier())
-_TREES = ExtraTreesClassifier(n_estimators=8)  # the default learner, cut down to be quick
-_TREE = DecisionTreeClassifier()
-_KNN = KNeighborsClassifier(3)
-
-DEVELOPMENT = (
-    Problem("halfspace, logistic", partial(halfspace, d=10), _LOGISTIC),
-    Problem("noisy halfspace, logistic", partial(halfspace, d=30, noise=0.1), _LOGISTIC),
-    Problem("halfspace, knn", partial(halfspace, d=6), _KNN),
-    Problem("ball, quadratic", partial(ball, d=6, noise=0.03), _QUADRATIC),
-    Problem("ball, tree", partial(ball, d=4), _TREE),
-    Problem("checkerboard, knn", checkerboard, _KNN),
-    Problem("friedman, trees", friedman, _TREES),
-    Problem("clusters, trees", partial(clusters, d=16, classes=5, each=6, gap=1.1), _TREES),
-    Problem(
-        "clusters, discriminant",
-        partial(clusters, d=50, classes=6, each=1, gap=0.35),
-        LinearDiscriminantAnalysis(solver="lsqr"),
+SYNTHETIC_PROBLEMS = (
+    SyntheticProblem("rules, trees", rules, ExtraTreesClassifier(n_estimators=8)),
+    SyntheticProblem("waveform, tree", waveform, DecisionTreeClassifier()),
+    SyntheticProblem("spirals, knn", spirals, KNeighborsClassifier(3)),
+    SyntheticProblem("survey, logistic", survey, LogisticRegression(max_iter=1000)),
+    SyntheticProblem(
+        "saddle, quadratic", saddle, make_pipeline(PolynomialFeatures(2), RidgeClassifier())
     ),
-)
-
-HELD_OUT = (
-    Problem("digits, svm", None, SVC()),
-    Problem("rules, trees", rules, _TREES),
-    Problem("waveform, tree", waveform, _TREE),
-    Problem("spirals, knn", spirals, _KNN),
-    Problem("survey, logistic", survey, _LOGISTIC),
-    Problem("saddle, quadratic", saddle, _QUADRATIC),
-    Problem(
+    SyntheticProblem(
         "wide clusters, naive Bayes",
         partial(clusters, d=80, classes=4, each=1, gap=0.25),
         GaussianNB(),

@@ -5,15 +5,19 @@ usage: python -m ksvm_exp plan FILE [target=0.1] [delta=0.1] [option=value ...]
 FILE is CSV, TSV, xlsx, Parquet, ARFF or LIBSVM, with one row for each case.
 
 The question
-  target=0.1         the error to reach; without it, see what 2, 4 and 10 times the rows buy
+  target=0.1         the error (or AUC) to reach; without it, see what more rows would buy
   delta=0.1          the chance of missing the target that you accept
-  metric=balanced    average the classes' errors, for rare classes (default: error)
-  learner=NAME       extra_trees (default), forest, logistic, knn, svm, svm_cv, or your own
-                     with --config-dir DIR; set parameters as in learner.svm.C=10 kernel=linear
+  metric=NAME        error (default), balanced (for rare classes) or auc;
+                     for a numeric label, rmse or mae
+  learner=NAME       extra_trees (default), forest or knn; for classes also logistic, svm or
+                     svm_cv; for numbers also ridge or svr; or your own with --config-dir DIR.
+                     Set parameters as in learner.svm.C=10 kernel=linear
+  scale=false        give the learner the numbers as they are (default: standardised)
 
 The columns, by name or by position from 1
-  label=COLUMN       the classes (default: the last column)
+  label=COLUMN       what to predict (default: the last column)
   groups=COLUMN      rows that share a value are never split between training and test
+  group_pattern=RE   group by a part of that column, such as '(.*)_' for S01_1 and S01_2
   ignore=A,B         leave these out
   keep=A,B           use these although they look like ids
   categorical=A,B    read these as categories although they hold numbers
@@ -23,6 +27,8 @@ The file, where it is not read as you meant
   decimal=comma      or point
   sep=semicolon      or comma, tab, pipe, space, or any one character
   header=false       whether the first line holds names
+  header_rows=2      rows that the header takes
+  merge=false        keep apart values that differ only in capitals or spaces
   skip=3             lines in front of the table
   encoding=cp1251    sheet=NAME
 
@@ -34,66 +40,67 @@ The work
 """
 
 import csv
-import sys
 from pathlib import Path
 from typing import Any
 
 from ksvm_exp.commands.arguments import parse_arguments
 from ksvm_exp.errors import InputError
+from ksvm_exp.tables.options import LIST_OPTIONS, OPTION_NAMES, TableOptions
 
-_REQUEST = ("target", "delta", "metric", "sizes", "trials", "seed")
-_LISTS = ("ignore", "keep", "categorical", "missing")
-_TABLE = ("label", "groups", *_LISTS, "decimal", "sep", "header", "skip", "encoding", "sheet")
+_PLAN_OPTIONS = ("target", "delta", "metric", "sizes", "trials", "seed", "scale")
 _OTHERS = ("learner", "kernel", "n_jobs", "out")
 _TRUTH = {"true": True, "yes": True, "false": False, "no": False}
 
 
 def main(words: list[str]) -> int:
-    arguments = parse_arguments(words, (*_REQUEST, *_TABLE, *_OTHERS), ("learner", "kernel"))
+    keys = (*_PLAN_OPTIONS, *OPTION_NAMES, *_OTHERS)
+    arguments = parse_arguments(words, keys, ("learner", "kernel"))
     if len(arguments.operands) != 1:
         given = f", and got {' '.join(arguments.operands)}" if arguments.operands else ""
         raise InputError(f"plan takes one file{given}. Try: plan data.csv target=0.1")
     values = {key: _parse(key, text) for key, text in arguments.options.items()}
+    if values.get("metric") in ("rmse", "mae") and "%" in arguments.options.get("target", ""):
+        raise InputError(f"For metric={values['metric']}, give target in the label's units, not %.")
     kernel = [f"kernel={values['kernel']}"] if "kernel" in values else []
 
-    from ksvm_exp.planning import api as plan_api
-    from ksvm_exp.planning import text as plan_text
-    from ksvm_exp.planning.request import Request
-    from ksvm_exp.tables.options import TableOptions
+    from ksvm_exp.planning import text
+    from ksvm_exp.planning.api import run_plan
+    from ksvm_exp.planning.learner import DEFAULT_LEARNER
+    from ksvm_exp.planning.options import PlanOptions
+    from ksvm_exp.planning.preparation import prepare_plan
+    from ksvm_exp.report.progress import shown_progress
 
-    job = plan_api.prepare(
+    prepared = prepare_plan(
         arguments.operands[0],
-        Request(**{key: values[key] for key in _REQUEST if key in values}),
-        TableOptions(**{key: values[key] for key in _TABLE if key in values}),
-        values.get("learner", plan_api.DEFAULT_LEARNER),
+        PlanOptions(**{key: values[key] for key in _PLAN_OPTIONS if key in values}),
+        TableOptions(**{key: values[key] for key in OPTION_NAMES if key in values}),
+        values.get("learner", DEFAULT_LEARNER),
         overrides=[*kernel, *arguments.overrides],
         config_dirs=arguments.config_dirs,
     )
-    print(plan_text.understood(job.table, job.source, job.read_as, job.learner_name), flush=True)
-    if job.warnings:
-        print(plan_text.warning_lines(job.warnings), flush=True)
+    print(text.understood(prepared), flush=True)
+    if prepared.warnings:
+        print(text.warning_lines(prepared.warnings), flush=True)
 
-    out = Path(values["out"]).expanduser() if "out" in values else job.default_directory()
-    n_jobs = values.get("n_jobs", _default_workers(job.table.X.size))
-    progress = _show_progress if sys.stderr.isatty() else None
-    result = plan_api.carry_out(job, n_jobs=n_jobs, out=out, progress=progress)
-    print(f"\n{plan_text.summary(result, already_said=job.warnings)}\n\nWritten to {out}")
+    out = Path(values["out"]).expanduser() if "out" in values else prepared.default_directory()
+    n_jobs = values.get("n_jobs", _default_workers(prepared.table.X.size))
+    with shown_progress() as bar:
+        result = run_plan(prepared, n_jobs, out, bar)
+    print(f"\n{text.summary(result, already_said=prepared.warnings)}\n\nWritten to {out}")
     return 1 if result.status == "failed" else 0
 
 
 def _parse(key: str, text: str) -> Any:
-    if not text and key not in _LISTS:
-        raise InputError(f"{key}= needs a value after it.")
-    if key in _LISTS:
+    if key in LIST_OPTIONS:
         return _items(text)
+    if not text:
+        raise InputError(f"{key}= needs a value after it.")
     if key == "sizes":
         return [_number(key, item) for item in _items(text)]
-    if key in ("target", "delta", "trials", "seed", "n_jobs", "skip"):
+    if key in ("target", "delta", "trials", "seed", "n_jobs"):
         return _number(key, text)
-    if key == "header":
+    if key == "scale":
         return _TRUTH.get(text.lower(), text)
-    if key == "decimal":
-        return {".": "point", ",": "comma"}.get(text, text)
     return text
 
 
@@ -120,9 +127,3 @@ def _default_workers(cells: int) -> int:
     import joblib
 
     return min(joblib.cpu_count(), 4 if cells < 500_000 else 2)
-
-
-def _show_progress(done: int, total: int) -> None:
-    line = f"trial {done} of {total}"
-    print("\r" + (line if done < total else " " * len(line) + "\r"), end="", file=sys.stderr)
-    sys.stderr.flush()

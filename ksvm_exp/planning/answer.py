@@ -7,12 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import isotonic_regression
 
-from ksvm_exp.planning.forecast import RUNGS_TO_EXTRAPOLATE, Forecast
+from ksvm_exp.planning.forecast import RUNGS_TO_EXTRAPOLATE, PlausibleCurves
 
 Floats = NDArray[np.float64]
 
 LEVEL = 0.9
 QUANTILES = (0.5, (1 - LEVEL) / 2, (1 + LEVEL) / 2)  # an estimate, and its lower and upper limit
+_FEWEST_REACHING = 0.25  # the share of the curves that must meet the target for an estimate
+LIKELY = 0.8  # the share of the plausible curves for which `n_likely` rows are enough
 
 
 @dataclass(frozen=True)
@@ -32,31 +34,44 @@ class Answer:
     n_star: int | None = None
     n_low: int | None = None
     n_high: int | None = None
+    n_likely: int | None = None
 
 
-def read_answer(curves: Forecast, target: float, *, can_rule_out: bool = True) -> Answer:
+def read_answer(curves: PlausibleCurves, target: float, *, can_rule_out: bool = True) -> Answer:
     """Without `can_rule_out`, a curve that stays flat may only not have begun to fall."""
     sizes, count = curves.sizes, len(curves.rungs)
-    needed = last_crossings(sizes, curves.quantile, target)
-    middle, low, high = np.quantile(needed, QUANTILES, method="inverted_cdf")
+    needed = rows_needed(curves, target)
+    middle, low, high, likely = np.quantile(needed, [*QUANTILES, LIKELY], method="inverted_cdf")
 
     # The cross-check assumes no family: the interval must hold what the rungs alone say.
-    plain = last_crossings(sizes[:count], isotonic_quantiles(curves)[None], target)[0]
+    falling = isotonic_regression(plain_quantiles(curves), increasing=False).x
+    plain = last_crossings(sizes[:count], falling[None], target)[0]
     if np.isfinite(plain):
         low, high = min(low, plain), max(high, plain)
 
     n_low = math.floor(low) if 0 < low < math.inf else None
     n_high = math.ceil(max(high, sizes[0])) if high < math.inf else None
+    n_likely = math.ceil(max(likely, sizes[0])) if likely < math.inf else None
     if middle == 0:
-        return Answer("below_ladder", None, None, n_high)
-    if middle < math.inf:
-        status = "measured" if middle <= sizes[count - 1] else "extrapolated"
-        return Answer(status, math.ceil(middle), n_low, n_high)
+        return Answer("below_ladder", None, None, n_high, n_likely)
+    reaching = needed[np.isfinite(needed)]
+    if len(reaching) >= _FEWEST_REACHING * len(needed):
+        # Curves that level off short of the target say nothing of where the others cross it.
+        best = max(np.quantile(reaching, 0.5, method="inverted_cdf"), low, sizes[0])
+        status = "measured" if best <= sizes[count - 1] else "extrapolated"
+        return Answer(status, math.ceil(best), n_low, n_high, n_likely)
     if low < math.inf:
         return Answer("too_small", None, n_low, None)
     if can_rule_out and count >= RUNGS_TO_EXTRAPOLATE:
         return Answer("unreachable", None, int(sizes[-1]), None)
     return Answer("too_small", None, int(sizes[count - 1]), None)
+
+
+def rows_needed(curves: PlausibleCurves, target: float) -> Floats:
+    """For each curve. Beyond the table the first crossing counts: one can stop collecting there."""
+    top = len(curves.rungs) - 1
+    best_so_far = np.minimum.accumulate(curves.quantile[:, top:], axis=1)
+    return last_crossings(curves.sizes, np.hstack([curves.quantile[:, :top], best_so_far]), target)
 
 
 def last_crossings(sizes: Floats, curves: Floats, target: float) -> Floats:
@@ -69,23 +84,23 @@ def last_crossings(sizes: Floats, curves: Floats, target: float) -> Floats:
     needed = np.where(above.any(axis=1), np.inf, 0.0)
     crossing = np.flatnonzero(above.any(axis=1) & ~above[:, -1])
     left = last[crossing]
-    before, after = curves[crossing, left], np.maximum(curves[crossing, left + 1], 1e-9)
+    before = curves[crossing, left]
+    after = np.maximum(curves[crossing, left + 1], 1e-9 * target)
     share = np.log(before / target) / np.log(before / after)
     needed[crossing] = sizes[left] * (sizes[left + 1] / sizes[left]) ** share
     return needed
 
 
-def isotonic_quantiles(curves: Forecast) -> Floats:
-    """The rungs' measured means plus their margin for δ, made to fall and otherwise untouched."""
+def plain_quantiles(curves: PlausibleCurves) -> Floats:
+    """The rungs' measured means plus their margin for δ, not smoothed."""
     count = len(curves.rungs)
     margin = np.median(curves.quantile[:, :count] - curves.mean[:, :count], axis=0)
-    measured = np.array([rung.mean for rung in curves.rungs])
-    return isotonic_regression(measured + margin, increasing=False).x
+    return np.array([rung.mean for rung in curves.rungs]) + margin
 
 
-def rises(curves: Forecast) -> bool:
+def rises(curves: PlausibleCurves, unit: float = 1.0) -> bool:
     """Whether some rung has a clearly higher mean error than a smaller one."""
     measured = np.array([rung.mean for rung in curves.rungs])
     variance = np.diag(curves.covariance)
     noise = np.sqrt(np.maximum(variance[:, None] + variance - 2 * curves.covariance, 0))
-    return bool(np.triu(measured - measured[:, None] > 3.5 * noise + 0.005, 1).any())
+    return bool(np.triu(measured - measured[:, None] > 3.5 * noise + 0.005 * unit, 1).any())

@@ -1,7 +1,6 @@
-"""Families of learning curves. Each is floor + excess·shape(n), with shape(top rung) = 1.
+"""A family of learning curves, a + b/(1 + (n/h)^c), and its limit for small h, a + b·n^(−c).
 
-pow3 is a + b·n^(−c). mmf4 is a + b/(1 + (n/h)^c): flat at first, and like pow3 well beyond h.
-pow3 is therefore mmf4 with h = 0, and one formula serves both.
+A member is flat up to about h rows. Well beyond them it is a power law with the floor a.
 """
 
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The page of a plan, built from the files in its directory."""
+"""A plan as HTML: its report, and its short view in a notebook."""
 
 import json
 from pathlib import Path
@@ -6,74 +6,105 @@ from typing import Any
 
 import pandas as pd
 
-from ksvm_exp.planning.text import percent
+from ksvm_exp.analysis.wording import records_of
+from ksvm_exp.planning import sentences
+from ksvm_exp.planning.metrics import METRICS
+from ksvm_exp.planning.result import Plan
+from ksvm_exp.planning.text import size_texts
 from ksvm_exp.report import latex
-from ksvm_exp.report.content import records_of
 from ksvm_exp.report.page.render import render
-from ksvm_exp.report.page.tables import Control, Entry, Table, entry, whole_table, with_interval
-from ksvm_exp.store.files import write_atomically
+from ksvm_exp.report.page.tables import Control, Entry, PageTable, entry, whole_table
 
 
-def write_plan_page(directory: Path) -> Path:
-    """Write report.html from plan.json, curve.csv and figures/plan.png, and return its path."""
-    plan = json.loads((directory / "plan.json").read_text(encoding="utf-8"))
-    curve = pd.read_csv(directory / "curve.csv")
-    figure = directory / "figures" / "plan.png"
-    sizes = records_of(curve.dropna(subset="quantile"))
-    gains = _errors("gains", plan, plan["gains"])
-    page = render(
+def plan_page(plan: Plan, png: bytes) -> bytes:
+    metric = METRICS[plan.metric]
+    sizes = records_of(plan.curve.dropna(subset="quantile"))
+    gains = _gains_table(plan)
+    note = "Errors are 1 − AUC." if plan.metric == "auc" else ""
+    return render(
         "plan.html",
-        question=plan["question"],
+        question=plan.question,
         plan=plan,
-        warnings=plan["warnings"],
-        png=figure.read_bytes() if figure.is_file() else None,
+        metric=metric.words,
+        guessing=sentences.guessing(plan),
+        warnings=plan.warnings,
+        png=png,
         controls=[_control(plan, sizes)] if sizes else [],
-        errors=_errors("errors", plan, sizes),
+        errors=_errors_table(plan, sizes),
         gains=gains,
         latex=latex.tabular(
-            latex.escape(f"{gains.title} (extrapolated, with {plan['level']:.0%} intervals)"),
+            latex.escape(f"{gains.title} (extrapolated, with {plan.level:.0%} intervals)"),
             [latex.escape(head) for head in gains.heads],
             [[latex.escape(each.text) for each in row] for row in gains.rows],
         ),
         understood=_understood(plan),
-        curve=whole_table("curve", "The curve", curve),
-        options=json.dumps(plan["options"], indent=2, ensure_ascii=False),
+        curve=whole_table("curve", "The curve", plan.curve, note),
+        options=json.dumps(plan.options, indent=2, ensure_ascii=False),
     )
-    write_atomically(directory / "report.html", page)
-    return directory / "report.html"
 
 
-def _control(plan: dict[str, Any], sizes: list[dict[str, Any]]) -> Control:
+def notebook_view(plan: Plan) -> str:
+    return render("plan_view.html", plan=plan, gains=_gains_table(plan)).decode()
+
+
+def _control(plan: Plan, sizes: list[dict[str, Any]]) -> Control:
     options = {str(size["n"]): f"{size['n']:,} ({size['kind']})" for size in sizes}
-    wanted = plan["n_star"] or plan["rows"]
+    wanted = plan.n_likely or plan.n_star or plan.rows
     chosen = next((size for size in sizes if size["n"] >= wanted), sizes[-1])
     return Control("rows", "Training rows", options, str(chosen["n"]))
 
 
-def _errors(name: str, plan: dict[str, Any], sizes: list[dict[str, Any]]) -> Table:
-    def share(size: dict[str, Any], key: str) -> Entry:
-        return with_interval(size[key], size[f"{key}_low"], size[f"{key}_high"], ".1%")
-
-    metric = "balanced error" if plan["metric"] == "balanced" else "error"
-    heads = ["rows", f"mean {metric}", f"at most, with probability {percent(1 - plan['delta'])}"]
-    rows = [[entry(s["n"]), share(s, "mean_error"), share(s, "quantile")] for s in sizes]
-    tags = [str(size["n"]) for size in sizes] if name == "errors" else []
-    title = "The error at each size" if name == "errors" else "What more rows would buy"
-    return Table(name, title, heads, rows, tags=tags)
+def _gains_table(plan: Plan) -> PageTable:
+    rows = [_entries(plan, size) for size in plan.gains]
+    heads = list(rows[0]) if rows else ["rows"]
+    return PageTable(
+        "gains", "What more rows would buy", heads, [list(row.values()) for row in rows]
+    )
 
 
-def _understood(plan: dict[str, Any]) -> dict[str, str]:
-    numbers = [name for name in plan["features"] if name not in plan["categorical"]]
+def _errors_table(plan: Plan, sizes: list[dict[str, Any]]) -> PageTable:
+    """With the plain mean of the fits beside the figures that are smoothed across sizes."""
+    metric = METRICS[plan.metric]
+    rows = []
+    for size in sizes:
+        observed = size["observed_error"]
+        text = "not measured" if pd.isna(observed) else metric.number(metric.as_shown(observed))
+        first = {"rows": entry(size["n"]), "observed mean": Entry(text, size["n"])}
+        rows.append(first | _entries(plan, size))
+    return PageTable(
+        "errors",
+        f"The {metric.words} at each size",
+        list(rows[0]) if rows else ["rows"],
+        [list(row.values()) for row in rows],
+        note="The observed mean is that of the fits at this size. The rest is smoothed over sizes.",
+        tags=[str(size["n"]) for size in sizes],
+    )
+
+
+def _entries(plan: Plan, size: dict[str, Any]) -> dict[str, Entry]:
+    """Every column sorts by the size, which each of them follows."""
+    texts = size_texts(plan, size)
+    return {"rows": entry(size["n"])} | {head: Entry(texts[head], size["n"]) for head in texts}
+
+
+def _understood(plan: Plan) -> dict[str, str]:
+    numbers = [name for name in plan.features if name not in plan.categorical]
     facts = {
-        "Table": f"{plan['source']} ({plan['read_as']})",
-        "Rows": f"{plan['rows']:,}",
-        "Groups": f"{plan['groups']:,}" if plan["groups"] != plan["rows"] else "",
-        "Label": plan["label"],
-        "Classes": ", ".join(f"{name}: {count:,}" for name, count in plan["classes"].items()),
+        "Table": f"{plan.source} ({plan.read_as})",
+        "Rows": f"{plan.rows:,}",
+        "Groups": f"{plan.groups:,}" if plan.groups != plan.rows else "",
+        "Label": plan.label,
+        "Classes": ", ".join(f"{name}: {count:,}" for name, count in plan.classes.items()),
         "Numbers": ", ".join(numbers),
-        "Categories": ", ".join(plan["categorical"]),
-        "Left out": ", ".join(f"{name} ({why})" for name, why in plan["ignored_because"].items()),
-        "Learner": plan["learner"],
-        "Fits": ", ".join(f"{k.replace('_', ' ')}: {n:,}" for k, n in plan["fits"].items()),
+        "Categories": ", ".join(plan.categorical),
+        "Left out": ", ".join(f"{name} ({why})" for name, why in plan.ignored_because.items()),
+        "Learner": plan.learner,
+        "Changes": plan.preprocessing,
+        "Fits": ", ".join(f"{k.replace('_', ' ')}: {n:,}" for k, n in plan.fits.items()),
     }
     return {name: text for name, text in facts.items() if text}
+
+
+def write_plan_page(directory: Path) -> Path:
+    """The page that `plan` wrote there."""
+    return directory / "report.html"

@@ -1,26 +1,48 @@
-"""A finished plan, and the rows of its curve."""
+"""A finished plan."""
 
 from dataclasses import dataclass, field, fields
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pandas as pd
 
-from ksvm_exp.planning.answer import QUANTILES
-from ksvm_exp.planning.forecast import MULTIPLES, Forecast
-from ksvm_exp.planning.measure import Measurement
+from ksvm_exp.errors import InputError, suggest
 
-_COUNTS = ("trials", "one_class", "unconverged", "failed")
-_ERRORS = tuple(
-    f"{name}{end}" for name in ("mean_error", "quantile") for end in ("", "_low", "_high")
-)
-CURVE_COLUMNS = ("n", "kind", *_COUNTS, "observed_error", *_ERRORS)
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Plan:
-    """How many rows a table needs. The fields are those of plan.json, and `curve` is curve.csv."""
+    """How many rows a table needs. The fields are those of plan.json, and `curve` is curve.csv.
+
+    Attributes
+    ----------
+    answer : str
+        The result in words.
+    status : str
+        How the answer came about, or why there is none. docs/own-data.md lists the statuses.
+    n_star, n_low, n_high : int or None
+        The best estimate of the rows needed, and its 90% interval. None is not known.
+    n_likely : int or None
+        A size that is enough for four in five of the plausible curves.
+    curve : DataFrame
+        One row for each size `n`, measured or extrapolated. For "auc" its errors are 1 − AUC.
+    preprocessing : str
+        What was changed in the data before the learner saw it.
+    warnings : list of str
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from ksvm_exp import plan
+    >>> result = plan(*load_iris(return_X_y=True), learner="knn", sizes=[20, 40, 80], trials=10)
+    >>> result.curve["n"].head(3).tolist()
+    [20, 40, 80]
+    >>> result.plot("plan").axes[0].get_xlabel()
+    'training rows N'
+    """
 
     question: str
     answer: str
@@ -56,38 +78,46 @@ class Plan:
     versions: dict[str, str]
     curve: pd.DataFrame = field(default_factory=pd.DataFrame)
     directory: Path | None = None
+    n_likely: int | None = None
+    preprocessing: str = ""
 
     def __repr__(self) -> str:
-        return "\n".join([self.answer, *(f"warning: {warning}" for warning in self.warnings)])
+        warnings = [f"warning: {warning}" for warning in self.warnings]
+        return "\n".join([self.answer, f"Changes to the data: {self.preprocessing}.", *warnings])
+
+    def _repr_html_(self) -> str:
+        from ksvm_exp.planning.page import notebook_view
+
+        return notebook_view(self)
 
     def to_dict(self) -> dict[str, Any]:
+        """The fields of plan.json."""
         skipped = ("curve", "directory")
         return {f.name: getattr(self, f.name) for f in fields(self) if f.name not in skipped}
 
+    def plot(self, name: str = "plan", ax: "Axes | None" = None, **selection: Any) -> "Figure":
+        """Draw a figure of this plan. No setting of Matplotlib is changed.
 
-def curve_table(measurement: Measurement | None, curves: Forecast | None) -> pd.DataFrame:
-    """One row a size. Only measured rows have counts and an `observed_error`."""
-    rows: dict[int, dict[str, Any]] = {}
-    for rung in measurement.rungs if measurement else []:
-        counts = {status: rung.statuses[status] for status in _COUNTS[1:]}
-        rows[rung.n] = {"kind": "measured", "trials": rung.trials, "observed_error": rung.mean}
-        rows[rung.n].update(counts)
-    if curves is not None:
-        bands = [np.quantile(draws, QUANTILES, axis=0) for draws in (curves.mean, curves.quantile)]
-        for n, errors in zip(curves.sizes, np.vstack(bands).T, strict=True):
-            row = rows.setdefault(int(n), {"kind": "extrapolated"})
-            row.update(zip(_ERRORS, errors, strict=True))
-    table = pd.DataFrame([{"n": n, **row} for n, row in rows.items()], columns=CURVE_COLUMNS)
-    errors = dict.fromkeys(("observed_error", *_ERRORS), "float64")
-    return table.astype({"n": "int64", **dict.fromkeys(_COUNTS, "Int64"), **errors}).round(6)
+        Parameters
+        ----------
+        name : str
+            As in the plan's figures/ directory. There is one figure, "plan".
+        ax : Axes, optional
+            Your own axes to draw on. By default a new figure is made.
+        **selection
+            Accepted as for a study's figures, but a plan sweeps no keys to select from.
 
+        Returns
+        -------
+        Figure
+        """
+        from ksvm_exp.planning.figure import FIGURE_NAME, plan_figure
 
-def gains(curve: pd.DataFrame, rows: int) -> list[dict[str, Any]]:
-    """The errors to expect from the table's rows, and from 2, 4 and 10 times as many."""
-    by_size = curve.set_index("n")
-    return [
-        {"times": times, "n": times * rows}
-        | {name: float(by_size.loc[times * rows, name]) for name in _ERRORS}
-        for times in MULTIPLES
-        if times * rows in by_size.index
-    ]
+        if name != FIGURE_NAME:
+            raise InputError(f"A plan has no figure {name!r}. {suggest(str(name), [FIGURE_NAME])}")
+        if selection:
+            raise InputError(
+                f"A plan has one curve, so {next(iter(selection))}= has nothing to select. "
+                "Leave it out, or make another plan."
+            )
+        return plan_figure(self, ax)

@@ -1,0 +1,110 @@
+"""Plausible mean curves: the prior of prior.py, given the measured means and their noise.
+
+Given its member, a curve is a Gaussian process on log–log axes. So each member's likelihood,
+and the curves that follow from it, are those of ordinary Gaussian process regression.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import softmax
+
+from ksvm_exp.planning.prior import PRIOR, Prior, departure_covariance, members_of
+
+Floats = NDArray[np.float64]
+
+DRAWS = 2000
+_LEVEL_VARIANCE = 25.0  # of ln(error) at the top: so wide that the measurements alone decide
+_LARGEST_LOG = 50  # keeps the wildest curves from overflowing
+_CLEARANCE = 3  # standard errors between the top rung and 0
+_FINEST_NOISE = 0.002  # no measured mean is taken as more precise than this share of itself
+
+
+@dataclass(frozen=True)
+class LogMeans:
+    """Measured means on log–log axes. Leading axes, if any, run over curves of the same sizes."""
+
+    u: Floats  # ln(n/top)
+    values: Floats  # ln((error + lift)/scale), of shape (..., sizes)
+    noise: Floats  # their covariance, of shape (..., sizes, sizes)
+    scale: Floats  # error + lift at the top, of shape (..., 1)
+    lift: Floats
+
+
+def on_log_axes(sizes: Floats, means: Floats, covariance: Floats, top: float) -> LogMeans:
+    at_top = [np.argmax(sizes == top)]
+    standard_errors = np.sqrt(np.diagonal(covariance, axis1=-2, axis2=-1))
+    # Near 0 the logarithm would distort the noise, so such a curve is lifted clear of it.
+    lowest = _CLEARANCE * standard_errors[..., at_top] + 1e-4 * means.max(axis=-1, keepdims=True)
+    lift = np.maximum(lowest + 1e-100 - means[..., at_top], 0)
+    means = np.maximum(means + lift, np.maximum(standard_errors, lowest / _CLEARANCE))
+    noise = covariance / means[..., :, None] / means[..., None, :]
+    noise = noise + _FINEST_NOISE**2 * np.eye(len(sizes))
+    scale = means[..., at_top]
+    return LogMeans(np.log(sizes / top), np.log(means / scale), noise, scale, lift)
+
+
+def log_likelihoods(measured: LogMeans, prior: Prior) -> Floats:
+    """How well each member explains the means, up to a constant: shape (..., members)."""
+    members = members_of(prior)
+    axes, departure_variances = _independent_axes(measured, prior)
+    residuals = axes.mT @ (measured.values[..., None] - members.log_errors(measured.u).T)
+    variances = 1 + departure_variances[..., None] * members.roughness.T**2
+    misfit = np.sum(residuals**2 / variances, axis=-2) + np.log(variances).sum(axis=-2)
+    return np.linalg.slogdet(axes)[1][..., None] - misfit / 2
+
+
+def draw_mean_curves(
+    sizes: Floats,
+    means: Floats,
+    covariance: Floats,
+    at: Floats,
+    rng: np.random.Generator,
+    prior: Prior = PRIOR,
+) -> tuple[Floats, Floats]:
+    """Curves at the sizes `at`, of shape (DRAWS, at), and their floors, of shape (DRAWS, 1)."""
+    measured = on_log_axes(sizes, means, covariance, top=sizes.max())
+    members = members_of(prior)
+    weights = softmax(log_likelihoods(measured, prior))
+    chosen = rng.choice(len(weights), DRAWS, p=weights)
+    roughness = members.roughness[chosen]
+
+    # Matheron's rule: draw curves from the prior, then move each by the regression on its misses.
+    count = len(sizes)
+    u = np.concatenate([measured.u, np.log(at / sizes.max())])
+    departure = departure_covariance(prior, u)
+    curves = members.log_errors(u)[chosen] + roughness * _normal(departure, rng)
+    curves += rng.normal(0, np.sqrt(_LEVEL_VARIANCE), (DRAWS, 1))
+    misses = measured.values - curves[:, :count] - _normal(measured.noise, rng)
+    axes, departure_variances = _independent_axes(measured, prior)
+    pulls = (misses @ axes / (1 + roughness**2 * departure_variances)) @ axes.T
+    curves += _LEVEL_VARIANCE * pulls.sum(axis=1, keepdims=True)
+    curves += roughness**2 * (pulls @ departure[:count])
+
+    top = [np.argmax(sizes)]
+    changes = curves[:, u > 0] - curves[:, top]
+    curves[:, u > 0] += (prior.widening - 1) * (changes - np.median(changes, axis=0))
+
+    errors = measured.scale * np.exp(curves.clip(max=_LARGEST_LOG))
+    floors = errors[:, top] * (1 - members.excess[chosen])
+    return (errors[:, count:] - measured.lift).clip(0), (floors - measured.lift).clip(0)
+
+
+def _independent_axes(measured: LogMeans, prior: Prior) -> tuple[Floats, Floats]:
+    """Axes (columns) along which level and noise have variance 1, and departures are independent.
+
+    Along them the means' covariance is diagonal for every roughness, so that no member needs a
+    matrix inverse of its own. The second result is the departures' variance along each axis.
+    """
+    whiten = np.linalg.inv(np.linalg.cholesky(measured.noise + _LEVEL_VARIANCE))
+    departure = whiten @ departure_covariance(prior, measured.u) @ whiten.mT
+    variances, rotation = np.linalg.eigh(departure)
+    return whiten.mT @ rotation, variances.clip(0)
+
+
+def _normal(covariance: Floats, rng: np.random.Generator) -> Floats:
+    """The symmetric root is the same on every machine, which eigenvectors are not."""
+    variances, axes = np.linalg.eigh(covariance)
+    root = axes * np.sqrt(variances.clip(0)) @ axes.T
+    return rng.normal(size=(DRAWS, len(covariance))) @ root
