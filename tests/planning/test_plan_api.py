@@ -39,7 +39,7 @@ class Fussy(ClassifierMixin, BaseEstimator):
 
     def fit(self, X, y):
         if len(y) > self.most:
-            raise MemoryError("too many rows")
+            raise OverflowError("too many rows")
         self.model_ = GaussianNB().fit(X, y)
         return self
 
@@ -88,7 +88,12 @@ def test_sizes_are_whole_sorted_and_distinct(sizes):
         ({"metric": "balance"}, "Did you mean balanced"),
         ({"seed": -1}, "seed"),
         ({"n_jobs": 0}, "n_jobs"),
-        ({"learner": LinearRegression()}, "classifier"),
+        ({"scale": "no"}, "true or false"),
+        ({"metric": "rmse", "learner": "logistic"}, "learner=ridge"),
+        ({"metric": "rmse", "target": -1}, "positive"),
+        ({"metric": "auc"}, "neither decision_function nor predict_proba"),
+        ({"learner": "logistic,forest"}, "one plan for each, starting with learner=logistic\\."),
+        ({"learner": LinearRegression()}, "metric=rmse"),
         ({"learner": GaussianNB}, "classifier"),
     ],
 )
@@ -163,7 +168,7 @@ def test_failed_fits_are_counted_and_the_first_error_is_shown():
 def test_a_learner_that_fails_at_the_top_gives_no_answer(tmp_path):
     result = plan(*blobs(), target=0.2, learner=Fussy(most=60), trials=10, out=tmp_path)
     assert (result.status, result.n_star, result.fits["failed"]) == ("failed", None, 10)
-    with pytest.raises(InputError, match="every size: MemoryError: too many rows"):
+    with pytest.raises(InputError, match="every size: OverflowError: too many rows"):
         plan(*blobs(), learner=Fussy(), trials=10)
 
 

@@ -8,7 +8,7 @@ import pytest
 
 from ksvm_exp.commands.plan import main
 from ksvm_exp.errors import InputError
-from ksvm_exp.planning.directory import claim
+from ksvm_exp.store.directory import PLAN, claim_directory
 
 QUICK = ["learner=logistic", "trials=10", "sizes=[10,20,40]", "n_jobs=1"]
 
@@ -58,7 +58,7 @@ def test_a_directory_that_is_no_plan_is_left_untouched(name, frame):
 
 
 def test_a_second_plan_for_one_directory_is_refused(frame):
-    with claim(Path("busy")), pytest.raises(InputError, match="Another plan"):
+    with claim_directory(Path("busy"), PLAN), pytest.raises(InputError, match="nother plan"):
         main(["my data.csv", "out=busy", *QUICK])
 
 
@@ -83,6 +83,11 @@ def test_users_text_stays_text(frame, capsys):
         (["my data.csv", "label="], "needs a value"),
         (["my data.csv", "header=maybe"], "true or false"),
         (["my data.csv", "learner=forrest"], "forest"),
+        (["my data.csv", "learner=[knn,forest]"], "starting with learner=knn"),
+        (["my data.csv", "learner=svm", "kernel=rbf,linear"], "starting with kernel=rbf"),
+        (["my data.csv", "learner=svm", "learner.svm.C=1,10"], "starting with learner.svm.C=1"),
+        (["my data.csv", "metric=rmse", "target=5%"], "label's units"),
+        (["my data.csv", "scale=maybe"], "true or false"),
     ],
 )
 def test_bad_words_are_refused_and_leave_nothing_behind(words, cause, frame):

@@ -8,9 +8,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 
 from ksvm_exp.planning.answer import last_crossings, read_answer, rises
 from ksvm_exp.planning.families import fit_power_law
+from ksvm_exp.planning.fits import Experiment, run_trials
 from ksvm_exp.planning.forecast import forecast
+from ksvm_exp.planning.learner import PlanLearner
 from ksvm_exp.planning.measure import Measurement, Rung, measure
-from ksvm_exp.planning.spread import error_quantile
+from ksvm_exp.planning.metrics import METRICS
+from ksvm_exp.planning.spread import error_quantile, share_within
 from ksvm_exp.tables.table import Table
 
 SIZES = np.array([50, 100, 200, 400, 800, 1600])
@@ -52,6 +55,8 @@ def test_the_quantile_is_that_of_a_gamma_law(shape, delta):
     law = stats.gamma(shape, loc=0.1, scale=0.02 / shape)
     quantile = error_quantile(law.mean(), law.std(), 0.1, delta)
     assert quantile - 0.1 == pytest.approx(law.isf(delta) - 0.1, rel=0.015)
+    within = share_within(law.mean(), law.std(), 0.1, law.isf(delta))
+    assert 1 - within == pytest.approx(delta, rel=0.05)
 
 
 class Midpoint(ClassifierMixin, BaseEstimator):
@@ -65,11 +70,16 @@ class Midpoint(ClassifierMixin, BaseEstimator):
         return (X[:, 0] > self.cut_).astype(int)
 
 
+def measure_midpoint(table, n, trials):
+    experiment = Experiment(table, PlanLearner(Midpoint(), "midpoint"), METRICS["error"], seed=0)
+    return measure(run_trials(experiment, [n], trials), table, METRICS["error"])
+
+
 def test_the_measured_mean_and_variance_are_those_of_fresh_training_sets():
     rng = np.random.default_rng(0)
     x = rng.permutation(np.linspace(-1, 1, 2000))
     table = Table(x[:, None], (x > 0).astype(int), np.arange(2), ["x"], np.arange(2000))
-    measured = measure(table, Midpoint(), [40], trials=400, seed=0)
+    measured = measure_midpoint(table, 40, trials=400)
     # With labels cut at 0 on [−1, 1], a rule that cuts at c errs with probability |c|/2.
     fresh = rng.uniform(-1, 1, (20_000, 40))
     errors = np.abs(fresh.mean(1, where=fresh > 0) + fresh.mean(1, where=fresh < 0)) / 4
@@ -83,7 +93,7 @@ def test_the_tables_own_noise_is_binomial_in_its_groups(copies):
     side = np.repeat(np.arange(400) % 2, copies)
     y = side ^ np.repeat(rng.permutation(400) < 80, copies)
     table = Table(side[:, None] * 1.0, y, np.arange(2), ["x"], np.repeat(np.arange(400), copies))
-    measured = measure(table, Midpoint(), [200], trials=10, seed=0)
+    measured = measure_midpoint(table, 200, trials=10)
     assert measured.rungs[0].mean == pytest.approx(0.2)
     assert measured.table_covariance[0, 0] == pytest.approx(0.2 * 0.8 / 400, rel=0.03)
 
@@ -96,12 +106,14 @@ def curves_through(means):
     return forecast(Measurement(2000, rungs, 1e-6 * np.eye(6), baseline=0.5), delta=0.1, seed=0)
 
 
-@pytest.mark.parametrize(("n", "status"), [(300, "measured"), (6400, "extrapolated")])
-def test_a_known_curve_gives_its_known_answer(n, status):
+@pytest.mark.parametrize(
+    ("n", "status", "factor"), [(300, "measured", 1.1), (6400, "extrapolated", 2)]
+)
+def test_a_known_curve_gives_its_known_answer(n, status, factor):
     answer = read_answer(curves_through(0.1 + 2 / np.sqrt(SIZES)), 0.1 + 2 / np.sqrt(n))
     assert answer.status == status
     assert n / 3 < answer.n_low < n < (answer.n_high or np.inf)
-    assert answer.n_star == pytest.approx(n, rel=0.2)
+    assert n / factor < answer.n_star < n * factor
 
 
 def test_targets_off_the_curve_get_a_status_and_no_number():

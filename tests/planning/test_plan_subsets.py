@@ -2,14 +2,8 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from numpy.testing import assert_allclose
-from sklearn.impute import SimpleImputer
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
 
-from ksvm_exp.planning.encoding import Encoder
 from ksvm_exp.planning.subsets import default_ladder, draw_split, largest_size
-from ksvm_exp.tables.table import Table
 
 
 @given(st.lists(st.integers(1, 30), min_size=5, max_size=40), st.integers(0, 99))
@@ -37,23 +31,3 @@ def test_the_ladder_runs_from_a_handful_of_rows_to_the_top(largest, top):
     ladder = default_ladder(largest)
     assert 5 <= ladder[0] < 10
     assert ladder[-1] == top
-
-
-def test_encoding_is_fitted_on_the_subset_alone():
-    rng = np.random.default_rng(0)
-    numbers = np.where(rng.random((30, 2)) < 0.2, np.nan, rng.normal(size=(30, 2)))
-    numbers[20:] += 100
-    codes = np.array([0, 1] * 10 + [2] * 10)
-    rows = np.arange(30)
-    table = Table(
-        np.column_stack([numbers, codes]),
-        rows % 2,
-        np.arange(2),
-        ["a", "b", "kind"],
-        rows,
-        levels={"kind": ["p", "q", "r"]},
-    )
-    encoded = Encoder(table, rows[:20])(rows)
-    reference = make_pipeline(SimpleImputer(strategy="median"), StandardScaler()).fit(numbers[:20])
-    assert_allclose(encoded[:, :2], reference.transform(numbers))
-    assert_allclose(encoded[:, 2:], codes[:, None] == [0, 1])

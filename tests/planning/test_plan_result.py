@@ -1,0 +1,160 @@
+import json
+import re
+from dataclasses import replace
+
+import matplotlib
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+from sklearn.naive_bayes import GaussianNB
+
+from ksvm_exp import InputError, plan
+from ksvm_exp.planning import output
+from ksvm_exp.planning.extrapolation import extrapolate
+from ksvm_exp.store import directory
+
+SIZES = np.array([50, 100, 200, 400, 800])
+ERRORS = 0.1 + 2 / np.sqrt(SIZES)
+
+
+def draw(rows, rng):
+    y = rng.integers(2, size=rows)
+    return rng.normal(size=(rows, 20)) + 0.6 * y[:, None], y
+
+
+@pytest.fixture(scope="module")
+def result(tmp_path_factory):
+    X, y = draw(1000, np.random.default_rng(0))
+    out = tmp_path_factory.mktemp("plan")
+    return plan(X, y, target=0.18, learner=GaussianNB(), trials=20, out=out)
+
+
+def test_chance_and_gain_are_those_of_fresh_training_sets(result):
+    rng = np.random.default_rng(1)
+    test = draw(5000, rng)
+    errors = {
+        n: np.array([1 - GaussianNB().fit(*draw(n, rng)).score(*test) for _ in range(40)])
+        for n in (25, 50, 200, 1000)
+    }
+    curve = result.curve.set_index("n")
+    for n in (25, 50, 200):
+        assert curve["chance"][n] == pytest.approx(np.mean(errors[n] <= 0.18), abs=0.2)
+        assert curve["gain_low"][n] < errors[1000].mean() - errors[n].mean() < curve["gain_high"][n]
+    assert list(curve.loc[1000, ["gain", "gain_low", "gain_high"]]) == [0, 0, 0]
+    today, doubled = curve.loc[1000], curve.loc[2000]
+    level_width = today["mean_error_high"] - today["mean_error_low"]
+    assert doubled["gain_high"] - doubled["gain_low"] < level_width
+
+
+def test_the_answer_leads_with_a_size_that_is_likely_to_be_enough(result):
+    assert result.n_star < result.n_likely < result.n_high
+    assert result.answer.startswith(f"About {result.n_likely} rows are likely to be enough")
+    assert f"The best estimate is {result.n_star} rows" in result.answer
+    assert re.search(rf"\d\d% with {result.n_star} rows", result.answer)
+
+
+def test_a_target_that_may_be_out_of_reach_says_how_far_the_plan_looked():
+    result = plan(*draw(60, np.random.default_rng(0)), target=0.01, learner=GaussianNB(), trials=10)
+    assert "may be out of reach even with 6,000 rows" in result.answer
+
+
+def test_the_page_shows_the_observed_error_and_that_of_guessing(result):
+    html = (result.directory / "report.html").read_text(encoding="utf-8")
+    row = re.search(r'<tr data-tag="50".*?</tr>', html)[0]
+    size = result.curve.set_index("n").loc[50]
+    assert f">{size['observed_error']:.1%}<" in row
+    assert f">{size['mean_error']:.1%} (" in row
+    guessing = min(result.classes.values()) / result.rows
+    assert f"Guessing the commonest class gives an error of {guessing:.1%}" in html
+    lines = result.plot("plan").axes[0].get_lines()
+    (line,) = (line for line in lines if line.get_label().startswith("guessing"))
+    assert line.get_ydata()[0] == pytest.approx(guessing)
+
+
+def test_plot_draws_on_the_users_axes_and_changes_no_setting(result):
+    before = dict(matplotlib.rcParams.copy())
+    figure = Figure()
+    left, right = figure.subplots(1, 2)
+    assert result.plot("plan", ax=right) is figure
+    assert right.has_data() and not left.has_data() and not figure.legends
+    assert result.plot("plan") is not figure
+    assert dict(matplotlib.rcParams.copy()) == before
+    with pytest.raises(InputError, match="Did you mean plan"):
+        result.plot("plans")
+    with pytest.raises(InputError, match="eps="):
+        result.plot("plan", eps=0.1)
+
+
+def test_the_notebook_view_has_the_answer_and_keeps_text_as_text(result):
+    html = replace(result, warnings=["<script>"])._repr_html_()
+    assert result.answer in html
+    assert "&lt;script&gt;" in html
+
+
+@pytest.mark.parametrize("files_written", range(5))
+def test_an_interrupted_plan_never_stands_beside_an_old_report(
+    result, files_written, tmp_path, monkeypatch
+):
+    monkeypatch.setattr(
+        output,
+        "figure_files",
+        lambda plan: {
+            "figures/plan.png": plan.answer.encode(),
+            "figures/plan.pdf": plan.answer.encode(),
+        },
+    )
+    output.write_plan(replace(result, answer="old", curve=result.curve.head(3)), tmp_path)
+    old = {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
+    write, written = directory.write_atomically, []
+
+    def write_until_interrupted(path, content):
+        if len(written) == files_written:
+            raise KeyboardInterrupt
+        written.append(write(path, content))
+
+    monkeypatch.setattr(directory, "write_atomically", write_until_interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        output.write_plan(result, tmp_path)
+    assert len({old[path] == path.read_bytes() for path in tmp_path.rglob("*.*")}) == 1
+    assert not (tmp_path / "report.html").exists()
+    assert json.loads((tmp_path / "plan.json").read_bytes())["n_star"] == result.n_star
+
+
+def test_a_power_law_is_extrapolated_whatever_the_order_and_the_unit():
+    at = [6400, 300, 1600]
+    forecast = extrapolate(SIZES, ERRORS, 0.001, at)
+    truth = 0.1 + 2 / np.sqrt(at)
+    assert list(forecast.columns) == ["n", "mean_error", "mean_error_low", "mean_error_high"]
+    assert list(forecast["n"]) == at
+    assert forecast["mean_error"].to_numpy() == pytest.approx(truth, abs=0.006)
+    assert (forecast["mean_error_low"] < truth).all() and (
+        truth < forecast["mean_error_high"]
+    ).all()
+    other = extrapolate(SIZES[::-1], 1000 * ERRORS[::-1], [1] * 5, at)
+    assert other["mean_error"].to_numpy() == pytest.approx(1000 * forecast["mean_error"], rel=1e-4)
+
+
+@pytest.mark.parametrize("errors", [ERRORS, np.zeros(5), [0.2, 0.1, 0, 0, 0], [0.99] * 5])
+@pytest.mark.parametrize("errors_se", [0, 0.01])
+def test_any_curve_gets_a_band_within_the_range_of_an_error(errors, errors_se):
+    forecast = extrapolate(SIZES, errors, errors_se, 1600).iloc[0]
+    assert 0 <= forecast["mean_error_low"] <= forecast["mean_error"] <= forecast["mean_error_high"]
+    assert forecast["mean_error"] == pytest.approx(errors[-1], abs=0.03)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (([50, 100, 100], [0.3, 0.2, 0.2], 0.01, 400), "at least 3 different sizes"),
+        ((SIZES, -ERRORS, 0.01, 1600), "errors cannot be negative"),
+        ((SIZES, ERRORS, -0.01, 1600), "errors_se cannot be negative"),
+        ((SIZES, ERRORS[:4], 0.01, 1600), "errors has 4 value"),
+        ((SIZES, np.ones((5, 3)), 0.01, 1600), "give their means"),
+        ((SIZES, [np.nan, *ERRORS[1:]], 0.01, 1600), "missing"),
+        ((SIZES, ERRORS, 0.01, 0), "at must be positive"),
+        ((SIZES, ERRORS, 0.01, "many"), "at must hold numbers"),
+    ],
+)
+def test_a_curve_that_cannot_be_extrapolated_is_refused(arguments, cause):
+    with pytest.raises(InputError, match=cause):
+        extrapolate(*arguments)
