@@ -99,7 +99,7 @@ def _records(
         fits = _swept(fits, grid, axis)
     headlines = _headlines(fits, grid, settings)
     for fit in fits:
-        verdict = _judge(claim, fit, growth)
+        verdict = judge_fit(claim, fit, growth)
         if claim.name == "flat_in_d" and verdict == "holds" and fit["stop"] < max(fit["swept"]):
             verdict = "undecided"  # N is unresolved at a larger d, and may be large there
         yield fit | {
@@ -110,7 +110,8 @@ def _records(
         }
 
 
-def _judge(claim: Claim, fit: Record, growth: pd.DataFrame) -> str:
+def judge_fit(claim: Claim, fit: Record, growth: pd.DataFrame) -> str:
+    """Where a power law does not fit, its verdict stands only if every local exponent agrees."""
     if fit["points"] < FEWEST_POINTS:
         return "undecided"
     verdict = claim.judge(fit["low"], fit["high"])
