@@ -1,23 +1,16 @@
-"""Tables across cells: one learner against another, and the worst distribution."""
+"""One learner's N over another's."""
 
 import copy
-import math
 from collections.abc import Hashable, Iterator
 
-import numpy as np
 import pandas as pd
 
 from ksvm_exp.analysis.grid import Grid, Point, Record, describe
 from ksvm_exp.analysis.laws import Parameter, summarise
 from ksvm_exp.analysis.measured import Measured
-from ksvm_exp.analysis.names import Names, keys_as_typed
+from ksvm_exp.analysis.names import Names, is_distribution_key, keys_as_typed
 
 _RATIOS = ["eps", "delta", "baseline", "ratio", "low", "high", "status", "cell", "baseline_cell"]
-_WORST = ["eps", "delta", "n_star", "n_low", "n_high", "status", "distributions", "cell"]
-
-
-def _is_distribution_key(key: str) -> bool:
-    return key == "distribution" or key.startswith("distribution.")
 
 
 def ratio_table(grid: Grid) -> pd.DataFrame:
@@ -26,7 +19,7 @@ def ratio_table(grid: Grid) -> pd.DataFrame:
 
 
 def _ratio_records(grid: Grid) -> Iterator[Record]:
-    learner_keys = [key for key in Names(grid).keys if not _is_distribution_key(key)]
+    learner_keys = [key for key in Names(grid).keys if not is_distribution_key(key)]
     baselines: dict[Hashable, Point] = {}
     for point in grid.points():
         measured = point.measured
@@ -69,28 +62,3 @@ def _first_trials(measured: Measured, trials: int) -> Measured:
     shorter = copy.copy(measured)
     shorter.plain, shorter.estimates = measured.plain.first(trials), {}
     return shorter
-
-
-def worst_case_table(grid: Grid) -> pd.DataFrame:
-    """The largest N over the run's distributions, which estimates the worst case from below."""
-    groups: dict[Hashable, list[Point]] = {}
-    for point in grid.points():
-        keys = grid.keys_of(point.measured)
-        rest = tuple(value for key, value in keys.items() if not _is_distribution_key(key))
-        groups.setdefault((rest, point.eps, point.delta), []).append(point)
-    return grid.table((_worst(grid, points) for points in groups.values()), _WORST)
-
-
-def _worst(grid: Grid, points: list[Point]) -> Record:
-    """An unresolved row may be the worst, unless it lies below the ladder."""
-    n, low, high = np.array([point.estimate.whole for point in points]).T
-    statuses = np.array([point.estimate.status for point in points])
-    open_ended = np.isnan(high)
-    size = np.where(statuses == "unreachable", math.inf, np.nan_to_num(np.fmax(n, low)))
-    worst = int(np.argmax(np.where(open_ended | ~open_ended.any(), size, -1)))
-    return {
-        **grid.keys_of(points[worst].measured),
-        **{"eps": points[0].eps, "delta": points[0].delta, "status": str(statuses[worst])},
-        **{"n_star": n[worst], "n_low": np.fmax.reduce(low), "n_high": high.max()},
-        **{"distributions": len(points), "cell": points[worst].measured.cell.id},
-    }

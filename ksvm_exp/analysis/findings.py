@@ -4,12 +4,13 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import pandas as pd
 
+from ksvm_exp.analysis import search, worst_case
 from ksvm_exp.analysis.grid import Grid
 from ksvm_exp.analysis.names import Names, shared_parameters
 from ksvm_exp.analysis.rivals import rival_sentences
 from ksvm_exp.analysis.scaling import Scaling
 from ksvm_exp.analysis.setting import Setting
-from ksvm_exp.analysis.wording import Row, answer_text, counted, interval, plain_number
+from ksvm_exp.analysis.wording import Row, answer_text, counted, plain_number
 from ksvm_exp.losses import ZeroOne
 
 _LOWER_BOUND = (
@@ -25,10 +26,12 @@ def findings(grid: Grid, tables: dict[str, pd.DataFrame], settings: Sequence[Set
     epsilons, deltas = (len(set(values)) for values in zip(*settings, strict=True))
     textbook = all(cell.separates and cell.linear for cell in cells) and deltas > 1
     rivals = list(rival_sentences(grid, settings))
+    answered = bool(rivals) or all(cell.search for cell in cells)
     # Each topic, after the reason, if any, to lead with it.
     topics: list[tuple[bool, Iterable[str]]] = [
         (True, _published(tables["published"])),
-        (any("lower_bound_mass" in cell.facts for cell in cells), _bounds(grid, tables["bounds"])),
+        (True, search.sentences(grid, tables, settings[0])),
+        (worst_case.is_about_bounds(grid), worst_case.sentences(grid, tables)),
         (textbook, scaling.formulas()),
         (True, scaling.along("power_features")),
         (True, rivals),
@@ -37,7 +40,7 @@ def findings(grid: Grid, tables: dict[str, pd.DataFrame], settings: Sequence[Set
         (deltas > 3, scaling.along("power_delta")),
         (True, scaling.along("power_margin")),
         (epsilons > 3, scaling.along("power_eps")),
-        (True, [] if rivals else _answers(grid, tables["complexity"], settings[0])),
+        (True, [] if answered else _answers(grid, tables["complexity"], settings[0])),
         (False, scaling.too_few_points()),
         (False, scaling.mean_curves()),
     ]
@@ -80,27 +83,6 @@ def _answers(grid: Grid, complexity: pd.DataFrame, setting: Setting) -> Iterator
             f" At the other ε and δ it runs from {others.min():,.0f} to {others.max():,.0f}."
         )
     yield sentence
-
-
-def _bounds(grid: Grid, bounds: pd.DataFrame) -> Iterator[str]:
-    rows = bounds[(bounds["kind"] == "bound") & (bounds["status"] == "resolved")]
-    # Only the construction behind the lower bounds can test them: mass 8ε against a line.
-    masses = {
-        cell.id: cell.facts.get("lower_bound_mass")
-        for cell in (measured.cell for measured in grid.cells)
-        if cell.linear
-    }
-    worst = (rows["cell"].map(masses).astype(float) - 8 * rows["eps"].astype(float)).abs() < 1e-9
-    tested = rows[(rows["side"] == "upper") | worst]
-    for (side, statement), part in tested.groupby(["side", "statement"], sort=False):
-        crossed = part["ratio_high"] < 1 if side == "lower" else part["ratio_low"] > 1
-        ends = (part.loc[part["ratio"].idxmin()], part.loc[part["ratio"].idxmax()])
-        least, most = (interval(r["ratio"], r["ratio_low"], r["ratio_high"], ".3g") for r in ends)
-        extent = least if len(part) == 1 else f"from {least} to {most}"
-        outcome = (
-            f"{crossed.sum()} rows are on its wrong side" if crossed.any() else "none crosses it"
-        )
-        yield f"N is {extent} times the {side} bound {statement}; {outcome}."
 
 
 def _published(published: pd.DataFrame) -> Iterator[str]:

@@ -21,6 +21,13 @@ FIGURES = (
     "n_vs_margin",
     "ratios",
     "published",
+    "search",
+    "search_2",
+    "search_3",
+    "search_4",
+    "bracket_vs_d",
+    "bracket_vs_eps",
+    "bracket_vs_delta",
     *PARAMETER_FIGURES,
 )
 OUTPUTS = (

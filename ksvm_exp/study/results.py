@@ -35,7 +35,7 @@ class Results:
         What the study shows, the main answer first, and what to know before quoting it.
     complexity : DataFrame
         N(ε, δ) with its interval and status, in one row for each cell, ε and δ.
-    curve, tail, growth, verdicts, bounds, ratios, worst_case : DataFrame
+    curve, tail, growth, verdicts, bounds, ratios, worst_case, bracket, search : DataFrame
         The rows of the CSV file of that name.
     trials : DataFrame
         One row a fit.
@@ -63,6 +63,8 @@ class Results:
     bounds = _table("bounds")
     ratios = _table("ratios")
     worst_case = _table("worst_case")
+    bracket = _table("bracket")
+    search = _table("search")
 
     @cached_property
     def trials(self) -> pd.DataFrame:

@@ -43,7 +43,16 @@ def test_a_power_with_an_offset_is_recovered():
 
 
 def test_the_window_is_the_upper_half_but_at_least_three():
-    assert [len(range(count)[laws.upper_half(count)]) for count in range(2, 10)] == [2, 3, 3, 3, 3, 4, 4, 5]
+    assert [len(range(count)[laws.upper_half(count)]) for count in range(2, 10)] == [
+        2,
+        3,
+        3,
+        3,
+        3,
+        4,
+        4,
+        5,
+    ]
 
 
 @pytest.mark.parametrize(
@@ -93,8 +102,12 @@ def test_a_bent_law_gives_its_local_exponents(least_squares):
     assert growth.query("law == 'power_eps'")["fits"].tolist() == [False]
     n = least_squares.complexity.set_index("eps")["n_star"]
     local = growth.query("law == 'local_eps'")
-    slopes = np.log(n[local["start"]].to_numpy() / n[local["stop"]].to_numpy()) / np.log(local["stop"] / local["start"])
-    assert len(local) == 3 and local["estimate"].tolist() == pytest.approx(slopes.tolist(), abs=0.06)
+    slopes = np.log(n[local["start"]].to_numpy() / n[local["stop"]].to_numpy()) / np.log(
+        local["stop"] / local["start"]
+    )
+    assert len(local) == 3 and local["estimate"].tolist() == pytest.approx(
+        slopes.tolist(), abs=0.06
+    )
     (sentence,) = (text for text in least_squares.findings if "1/ε" in text)
     assert "local exponents" in sentence and "exponent 0" not in sentence
 

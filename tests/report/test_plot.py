@@ -58,7 +58,9 @@ def test_a_sequence_of_axes_takes_a_panel_each(results):
     grid = figure.subfigures(2)[0].subplots(1, 2)
     assert results.plot("n_vs_eps", grid, delta=[0.3, 0.2]) is figure
     for axes, delta in zip(grid, (0.3, 0.2), strict=True):
-        assert dots(axes) == sorted(results.complexity.query("delta == @delta")["n_star"].dropna())
+        assert dots(axes) == sorted(
+            results.complexity.query(f"delta == {delta}")["n_star"].dropna()
+        )
 
 
 def test_it_saves_for_a_paper(results):

@@ -16,9 +16,11 @@ from ksvm_exp.report.content import Content
 from ksvm_exp.report.figures import comparisons, curves
 from ksvm_exp.report.figures.arrangement import Arranger
 from ksvm_exp.report.figures.axis import DELTA, EPS, D, further_axes
+from ksvm_exp.report.figures.bracket import bracket_figures
 from ksvm_exp.report.figures.canvas import Canvas
 from ksvm_exp.report.figures.layout import lay_out
 from ksvm_exp.report.figures.scaling import n_against
+from ksvm_exp.report.figures.search import search_figures
 from ksvm_exp.report.style import paper_style
 
 Painter = Callable[[Arranger], Canvas]
@@ -38,12 +40,13 @@ class Drawing:
 def available(content: Content) -> dict[str, Painter]:
     """The figures that would show more than one point, with those that say most first."""
     tables = content.tables
-    painters: dict[str, Painter] = {}
+    painters: dict[str, Painter] = search_figures(content)
     if len(tables["published"]):
         painters["published"] = comparisons.published
     swept = [axis for axis in (D, EPS, DELTA) if tables["complexity"][axis.column].nunique() > 1]
     for axis in (*further_axes(content), *swept):
         painters[axis.figure] = partial(n_against, axis=axis)
+    painters |= bracket_figures(content)
     # Runs have baselines of their own, so their ratios do not belong in one figure.
     compared = "run" not in content.keys and (tables["ratios"]["status"] == "resolved").any()
     if compared and (D in swept or EPS in swept):

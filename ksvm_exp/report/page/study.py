@@ -48,6 +48,16 @@ _TABLES = {
         "n_upper is the least proved upper bound, over all distributions whose labels some rule "
         "of H gets right.",
     ),
+    "bracket": (
+        "Constants of the bracket",
+        "a and b of (a·d + b·ln(1/δ))/ε, fitted to each side. A fit is not itself a bound: "
+        "largest_miss is its largest error, as a share of N.",
+    ),
+    "search": (
+        "Candidates of the search",
+        "Rough values from few trials, which only rank the candidates. The winner's N on fresh "
+        "trials is in the table of N(ε, δ).",
+    ),
     "published": ("Published values", ""),
     "curve": ("Learning curves", ""),
     "tail": ("Tails", "p is the share of trials whose excess is ε or more."),
