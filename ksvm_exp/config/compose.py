@@ -1,7 +1,7 @@
 """Compose a study's config from its files and overrides, and hand it on as plain data."""
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -36,12 +36,16 @@ def compose_config(
     config_dirs: Sequence[str | Path] = (),
     saved: Path | None = None,
     multirun: bool = False,
-    keywords: Sequence[Override] = (),
+    keywords: Mapping[str, Any] | None = None,
 ) -> Config:
     """The defaults, then a sweep or a `saved` config, then the words, then the keywords."""
     directories = catalogue.checked_directories(config_dirs)
     extend_search_path(directories)
-    typed = [read_word(word, multirun, directories) for word in words] + list(keywords)
+    typed = [read_word(word, multirun, directories) for word in words]
+    if keywords:
+        from ksvm_exp.config.keywords import read_keywords
+
+        typed += read_keywords(keywords, _defaults(), {word.key for word in typed}, directories)
     sweep = _sweep_name(typed, saved)
     files = sweep_files(sweep, directories) if sweep else []
     if saved is not None:

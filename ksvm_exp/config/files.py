@@ -48,6 +48,7 @@ def explained(source: str) -> Iterator[None]:
         raise InputError(f"{source} is not UTF-8 text. Save it as UTF-8.") from None
     except (HydraException, OmegaConfBaseException, ValueError) as error:
         cause = str(error).split("Config search path")[0].split("full_key:")[0]
+        cause = cause.removeprefix("ValueError raised while resolving interpolation:")
         raise InputError(f"{source}: {' '.join(cause.split())}") from None
     except OSError as error:
         raise InputError(f"cannot read {source}: {error.strerror or error}.") from None

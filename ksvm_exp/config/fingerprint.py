@@ -68,6 +68,8 @@ class Fingerprint:
         The user's own modules that it uses.
     doubts : list of str
         Why the digest could miss a change.
+    has_unreadable_state : bool
+        Whether one of the doubts is about an instance, and not about what some code reads.
 
     Examples
     --------
@@ -82,6 +84,7 @@ class Fingerprint:
     def __init__(self, value: Any) -> None:
         self.modules: list[types.ModuleType] = []
         self.doubts: list[str] = []
+        self.has_unreadable_state = False
         self._definitions: dict[Any, int] = {}  # classes and functions, in the order met
         self._enclosing: list[int] = []  # the ids of the values that are being described
         try:
@@ -207,6 +210,7 @@ class Fingerprint:
         except Exception as error:  # anybody's code
             raise_if_fatal(error)
             self.doubts.append(f"it holds a {type(value).__name__}, whose state cannot be read")
+            self.has_unreadable_state = True
             return ["unknown", type(value).__name__]
         if isinstance(parts, str):
             return ["named", type(value).__name__, parts]

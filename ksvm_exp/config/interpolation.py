@@ -4,7 +4,9 @@ To see whether a value follows something, that is marked as missing, and OmegaCo
 """
 
 import copy
+import functools
 import math
+import operator
 import re
 from collections.abc import Iterable, Iterator
 from numbers import Real
@@ -27,18 +29,25 @@ FOLLOWS = object()
 
 # Registered under our own prefix, as the calling program may have a `mul` of its own.
 _PREFIX = "ksvm_exp."
+_PICKS_AN_ITEM = re.compile(r"\$\{[\w.]+(\[\d+\]|\.\d+)\}")  # as in ${eps[0]}
 _OUR_RESOLVERS = re.compile(r"\$\{\s*(pow|mul)\s*:")
 
 
 def _check_numbers(name: str, values: Iterable[Any]) -> None:
     for value in values:
         if not isinstance(value, Real) or isinstance(value, bool):
-            raise ValueError(f"{name} takes numbers, not {value!r}")
+            raise ValueError(f"{name} takes single numbers, not {value!r}.")
 
 
-def _power(base: float, exponent: float) -> float:
-    _check_numbers("pow", [base, exponent])
-    value = math.pow(base, exponent)
+def _power(*operands: float) -> float:
+    _check_numbers("pow", operands)
+    if len(operands) != 2:
+        raise ValueError("pow takes a base and an exponent, as in ${pow:${d},0.5}.")
+    base, exponent = operands
+    try:
+        value = math.pow(base, exponent)
+    except (ValueError, OverflowError):
+        raise ValueError(f"{base} to the power {exponent} is not a finite real number.") from None
     # A count such as n_estimators must stay whole.
     is_whole = isinstance(base, int) and isinstance(exponent, int) and exponent >= 0
     return base**exponent if is_whole else value
@@ -126,6 +135,9 @@ def _constant_at(config: Config, path: KeyPath, follow_d: bool) -> Any:
         return resolve(config, path)
     # Two options of one group never meet in a cell, so one may copy the other's whole axis.
     hidden = [axis for axis in axes_of(config) if axis[0] != path[0] or axis[1] == path[1]]
+    text = str(functools.reduce(operator.getitem, path, config))
+    if _PICKS_AN_ITEM.fullmatch(text):
+        return resolve(config, path)
     for key in ("d", "eps"):
         if isinstance(config[key], list) and len(config[key]) > 1:
             hidden.append((key,))

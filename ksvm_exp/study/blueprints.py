@@ -26,7 +26,7 @@ class Builder:
         self._built: dict[str, Any] = {}
 
     def build(self, choice: Choice, d: int | None = None) -> Any:
-        name = repr((choice.key, choice.spec, d))
+        name = repr((choice.key, choice.spec, choice.code, d))
         if name not in self._built:
             if choice.group == "distribution":
                 self._built[name] = build_distribution(choice.key, choice.spec, d)

@@ -1,9 +1,10 @@
 """Read the words of a study's command line into a composed config."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from ksvm_exp.config.catalogue import checked_directories
 from ksvm_exp.config.compose import compose_config
@@ -15,13 +16,19 @@ _MULTIRUN = ("-m", "--multirun")
 
 
 @dataclass(frozen=True)
-class Request:
+class Invocation:
+    """A study as it was asked for."""
+
     words: list[str]
     config: Config
     config_dirs: list[Path]
 
 
-def read_request(words: Sequence[str]) -> Request:
+Request = Invocation
+
+
+def read_request(words: Sequence[str], keywords: Mapping[str, Any] | None = None) -> Invocation:
+    """Compose the config of a command line, or of the words and keywords of `run`."""
     rest, named = take_flag(words, "--config-dir", "-cd")
     config_dirs = checked_directories(named)
     overrides: list[str] = []
@@ -46,9 +53,8 @@ def read_request(words: Sequence[str]) -> Request:
     if saved is not None:
         config_dirs += [path for path in _directories_of(saved) if path not in config_dirs]
     multirun = any(word in _MULTIRUN for word in rest)
-    return Request(
-        list(words), compose_config(overrides, config_dirs, saved, multirun), config_dirs
-    )
+    config = compose_config(overrides, config_dirs, saved, multirun, keywords)
+    return Invocation(list(words), config, config_dirs)
 
 
 def _directories_of(saved: Path) -> list[Path]:
