@@ -5,6 +5,7 @@ finaliser or a callback, and some learners catch it and return a half-trained mo
 is also remembered, and is raised again before any result is kept.
 """
 
+import os
 import signal
 import sys
 import threading
@@ -73,20 +74,18 @@ def interruptible() -> Iterator[None]:
     """
     global _watch
     is_outermost = _watch is None and threading.current_thread() is threading.main_thread()
-    watch = _Watch() if is_outermost else None
     try:
-        if watch:
-            _watch = watch
-            watch.start()
+        if is_outermost:
+            _watch = _Watch()
+            _watch.start()
         yield
         raise_if_interrupted()
     except Exception:
         raise_if_interrupted()
         raise
     finally:
-        if watch:
-            _watch = None
-            watch.stop()
+        if is_outermost:
+            _stop_watching()
 
 
 def raise_if_interrupted() -> None:
@@ -98,3 +97,14 @@ def raise_if_interrupted() -> None:
 def is_from_before(error: BaseException) -> bool:
     """Whether the caller was already handling this exception when the work began."""
     return _watch is not None and error is _watch.earlier
+
+
+def _stop_watching() -> None:
+    global _watch
+    watch, _watch = _watch, None
+    if watch:
+        watch.stop()
+
+
+if os.name == "posix":  # a learner that forks expects SIGTERM to end its children quietly
+    os.register_at_fork(after_in_child=_stop_watching)

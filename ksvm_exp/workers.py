@@ -105,23 +105,27 @@ def _in_workers(
     descriptions = {number: describe(task) for number, task in pending.items()}
     suspects: list[int] = []  # running when a worker died; each is tried alone, to find the cause
     deaths = Counter[int]()
+    workers = worker_count(n_jobs)
 
     def oldest() -> list[int]:
         """Tasks start in order, so these are the ones that are running."""
-        return suspects[:1] or list(itertools.islice(pending, worker_count(n_jobs)))
+        return suspects[:1] or list(itertools.islice(pending, workers))
+
+    def announce() -> None:
+        now_running("; ".join(dict.fromkeys(descriptions[number] for number in oldest())))
 
     while pending:
         call = joblib.delayed(_numbered)
         calls = [call(function, n, pending[n], descriptions[n]) for n in suspects[:1] or pending]
         try:
-            now_running("; ".join(descriptions[n] for n in oldest()))
+            announce()
             with _pool_results(calls, n_jobs, stamp) as results:
                 for number, result in results:
                     del pending[number]
                     suspects = suspects[1:]
                     now_running("")
                     yield number, result
-                    now_running("; ".join(descriptions[n] for n in oldest()))
+                    announce()
         except TerminatedWorkerError as error:
             if not suspects:
                 suspects = oldest()
