@@ -159,6 +159,3 @@ def notebook_progress() -> Iterator[ProgressBar]:
         bar.end("Stopped")
         raise
     bar.end("Done")
-
-
-Silent = ProgressBar
