@@ -88,7 +88,19 @@ def draw_mean_curves(
 
     errors = measured.scale * np.exp(curves.clip(max=_LARGEST_LOG))
     floors = errors[:, top] * (1 - members.excess[chosen])
-    return (errors[:, count:] - measured.lift).clip(0), (floors - measured.lift).clip(0)
+    too_high = _excess_level(errors[:, :count], measured) + measured.lift
+    return (errors[:, count:] - too_high).clip(0), (floors - too_high).clip(0)
+
+
+def _excess_level(errors: Floats, measured: LogMeans) -> float:
+    """How far the curves lie above the upper rungs, on the whole.
+
+    Noise that all rungs share is additive. On log axes it seems to change the shape as well, so
+    that the prior pulls the level up. A shape says nothing of the level, so that is taken back.
+    """
+    means = measured.scale * np.exp(measured.values)
+    weights = np.exp(measured.u - 2 * measured.values) / np.diag(measured.noise)
+    return float(np.average(np.median(errors, axis=0) - means, weights=weights))
 
 
 def _independent_axes(measured: LogMeans, prior: Prior) -> tuple[Floats, Floats]:
