@@ -1,8 +1,11 @@
-"""Time and memory of `plan` with its defaults: python benchmarks/plan.py [ROWS ...]
+"""Time and memory of `plan` with its defaults: python benchmarks/plan.py [release] [ROWS ...]
 
-Each table is a CSV file of 20 numbers, two categories and a label, with gaps and 10% label
-noise, which makes the trees large. Memory is the peak sum over the command and its workers.
-Exits with 1 if a target is missed.
+release  1,000 rows, against release 1.0, by turns
+ROWS     a table of so many rows
+
+Without arguments, it runs release and 100000. Each table is a CSV file of 20 numbers, two
+categories and a label, with gaps and 10% label noise, which makes the trees large. Memory is the
+peak sum over the command and its workers. Exits with 1 if a target is missed.
 """
 
 import contextlib
@@ -15,9 +18,11 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import psutil
+from release import ROOT, environment_of, released_checkout
 from sklearn.datasets import make_classification
 
 TARGETS = {1_000: (30, 2000), 100_000: (300, 2000)}  # rows: seconds, MB
+RELEASE_RATIO = 1.3
 
 
 def write_table(rows, path):
@@ -30,10 +35,10 @@ def write_table(rows, path):
     frame.assign(label=y).to_csv(path, index=False, float_format="%.5f")
 
 
-def watch(command):
+def watch(command, directory, environment):
     """Wall seconds, CPU seconds and peak MB of a command and all that it starts."""
     start, cpu, peak = time.perf_counter(), {}, 0
-    process = psutil.Popen(command, stdout=subprocess.DEVNULL)
+    process = psutil.Popen(command, cwd=directory, env=environment, stdout=subprocess.DEVNULL)
     while process.poll() is None:
         with contextlib.suppress(psutil.Error):
             family = [process, *process.children(recursive=True)]
@@ -45,24 +50,50 @@ def watch(command):
     return time.perf_counter() - start, sum(cpu.values()), peak / 1e6
 
 
-def main(sizes):
+def time_plan(checkout, table):
+    command = [sys.executable, "-m", "ksvm_exp", "plan", table.name, "target=0.15"]
+    with tempfile.TemporaryDirectory() as out:
+        return watch([*command, f"out={out}"], table.parent, environment_of(checkout))
+
+
+def report(name, rows, wall, cpu, peak):
+    """Print a line of the table, and tell whether its target, if any, is met."""
+    met, verdict = True, "none"
+    if rows in TARGETS:
+        seconds, megabytes = TARGETS[rows]
+        met = wall < seconds and peak < megabytes
+        verdict = f"{seconds} s and {megabytes} MB: {'met' if met else 'MISSED'}"
+    print(f"| {name} | {wall:.1f} | {cpu:.1f} | {peak:.0f} | {verdict} |", flush=True)
+    return met
+
+
+def against_release(table):
+    """Each side's faster run counts, as its first may have to compile Python files."""
+    with released_checkout() as release:
+        runs = [(time_plan(release, table), time_plan(ROOT, table)) for _ in range(2)]
+    before, now = (min(side) for side in zip(*runs, strict=True))
+    report("1,000, release 1.0", None, *before)
+    met = report("1,000", 1_000, *now)
+    wall, cpu = now[0] / before[0], now[1] / before[1]
+    verdict = "met" if wall <= RELEASE_RATIO else "MISSED"
+    print(f"| over the release | {wall:.2f}× | {cpu:.2f}× | | {RELEASE_RATIO}×: {verdict} |")
+    return met and wall <= RELEASE_RATIO
+
+
+def main(parts):
     print("| Rows | Wall s | CPU s | Peak MB | Target |\n|---|---|---|---|---|")
-    missed = False
-    for rows in sizes:
+    met = []
+    for part in parts:
+        rows = 1_000 if part == "release" else int(part)
         with tempfile.TemporaryDirectory() as directory:
-            path = Path(directory, "table.csv")
-            write_table(rows, path)
-            words = ["plan", str(path), "target=0.15", f"out={Path(directory, 'plan')}"]
-            wall, cpu, peak = watch([sys.executable, "-m", "ksvm_exp", *words])
-        verdict = "none"
-        if rows in TARGETS:
-            seconds, megabytes = TARGETS[rows]
-            met = wall < seconds and peak < megabytes
-            missed |= not met
-            verdict = f"{seconds} s and {megabytes} MB: {'met' if met else 'MISSED'}"
-        print(f"| {rows:,} | {wall:.0f} | {cpu:.0f} | {peak:.0f} | {verdict} |", flush=True)
-    return int(missed)
+            table = Path(directory, "table.csv")
+            write_table(rows, table)
+            if part == "release":
+                met.append(against_release(table))
+            else:
+                met.append(report(f"{rows:,}", rows, *time_plan(ROOT, table)))
+    return 0 if all(met) else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main([int(word) for word in sys.argv[1:]] or list(TARGETS)))
+    sys.exit(main(sys.argv[1:] or ["release", "100000"]))
