@@ -49,10 +49,11 @@ def search_table(run: StoredRun, grid: Grid) -> pd.DataFrame:
 
 
 def _searches(run: StoredRun, grid: Grid) -> Iterator[tuple[Record, Measured]]:
-    cells = {measured.cell.id: measured for measured in grid.cells}
-    for search in run.manifest.get("searches", []):
-        if search["cell"] in cells:
-            yield search, cells[search["cell"]]
+    """Each search's record in the manifest, with its winner."""
+    records = {search["cell"]: search for search in run.manifest.get("searches", [])}
+    for measured in grid.cells:
+        if measured.cell.id in records:
+            yield records[measured.cell.id], measured
 
 
 def sentences(grid: Grid, tables: dict[str, pd.DataFrame], setting: Setting) -> Iterator[str]:
@@ -64,11 +65,12 @@ def sentences(grid: Grid, tables: dict[str, pd.DataFrame], setting: Setting) -> 
         if not keys:
             continue
         is_largest = is_distribution_key(keys[0])
+        bounds_n_h = is_largest and pd.notna(row["n_low"])
         yield (
             f"{names.subject(row['cell'])}: of {tried[row['cell']]} candidates, "
             f"{describe(row, keys)} seemed to need the {'most' if is_largest else 'fewest'} "
             f"samples. On fresh trials its N is {answer_text(row)} ({held_text(row)})"
-            f"{', a lower bound on N_H for this learner' if is_largest else ''}."
+            f"{', a lower bound on N_H for this learner' if bounds_n_h else ''}."
         )
 
 
@@ -82,7 +84,8 @@ def search_warnings(run: StoredRun, grid: Grid) -> Iterator[str]:
     for (key, end), winners in at_edge.items():
         yield (
             f"The winner lies at the {end} edge of the interval of {key} "
-            f"{named_cells(grid, winners)}. A better value may lie beyond it; widen the interval."
+            f"{named_cells(grid, winners)}. A better value may lie beyond it: widen the interval, "
+            "if the parameter allows."
         )
     if winners := [winner for search, winner in searches if _targets_differ(search)]:
         yield (

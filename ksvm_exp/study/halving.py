@@ -38,7 +38,8 @@ _OUT_OF_REACH = 2.0  # a candidate that is behind the leader by this factor is g
 def find_winners(searches: list[Search], runner: Runner) -> list[Cell]:
     """Run each search and record it in the manifest. The winners are yet to be measured."""
     winners = []
-    for number, search in enumerate(searches, start=1):
+    # The smallest ε and δ first: the others then find most of their rows on its longer ladders.
+    for number, search in enumerate(reversed(searches), start=1):
         step = f"search {number} of {len(searches)}" if len(searches) > 1 else "searching"
         halving = _Halving(search, runner, step)
         best = halving.best_candidate()
@@ -55,7 +56,7 @@ def find_winners(searches: list[Search], runner: Runner) -> list[Cell]:
                 "candidates": [tried[values].record() for values in sorted(tried)],
             }
         )
-    return winners
+    return winners[::-1]
 
 
 class _Halving:
@@ -138,13 +139,13 @@ class _Halving:
 
 
 def _full_trials(search: Search) -> int:
-    """What a candidate of the last round gets: about as many as the winner will."""
-    settings = search.settings
-    (delta,) = settings.delta
-    if settings.precision or is_split(search.typical_cell.info, delta):
-        # Then `trials` is only where the winner starts.
-        return max(settings.trials, min(math.ceil(10 / delta), settings.max_trials, _AMPLE_TRIALS))
-    return settings.trials
+    """What a candidate of the last round gets: about as much work as the winner will."""
+    cell, settings = search.typical_cell.info, search.settings
+    trials, (delta,) = settings.trials, settings.delta
+    if settings.precision or is_split(cell, delta):  # then `trials` is only where the winner starts
+        trials = max(trials, min(math.ceil(10 / delta), settings.max_trials, _AMPLE_TRIALS))
+    # Where risks move in steps, a cell's trials are run again for added rungs, and these are not.
+    return 2 * trials if cell.stepwise else trials
 
 
 def _spread(count: int, keys: int) -> list[Position]:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from ksvm_exp.analysis.names import is_distribution_key
 from ksvm_exp.report.content import Content
 from ksvm_exp.report.figures.arrangement import Arranger, Series
 from ksvm_exp.report.figures.canvas import Canvas, draw_intervals
@@ -17,7 +18,7 @@ from ksvm_exp.report.figures.ticks import log_limits, round_ticks, set_ticks
 
 _FIGURES = ("search", "search_2", "search_3", "search_4")
 _CANDIDATE: dict[str, Any] = {"marker": "o", "markersize": 2.5, "markeredgewidth": 0}
-_WINNER: dict[str, Any] = {"marker": "*", "markersize": 12, "markeredgecolor": "white"}
+_WINNER: dict[str, Any] = {"marker": "*", "markersize": 11, "markerfacecolor": "white"}
 _NEVER: dict[str, Any] = {"marker": "x", "linestyle": "none"}
 
 
@@ -38,7 +39,8 @@ def n_against_searched(arranger: Arranger, key: str) -> Canvas:
         "A candidate's N rests on few trials, and the best of them is flattered by chance. Only "
         "the winner's, measured again on fresh trials, is a result."
     )
-    canvas = Canvas(arranger, arrangement, "Search", key, "samples needed N(ε, δ)", caption)
+    title = f"Search for the {'largest' if is_distribution_key(key) else 'smallest'} N"
+    canvas = Canvas(arranger, arrangement, title, key, "samples needed N(ε, δ)", caption)
     if any(len(cell.search) > 1 for cell in cells):
         canvas.notes.append("The candidates also differ in the other searched parameters.")
     heights = arrangement.values(*ESTIMATE, *(f"{column}_fresh" for column in ESTIMATE))
@@ -50,7 +52,7 @@ def n_against_searched(arranger: Arranger, key: str) -> Canvas:
             axes.set_xlim(limits)
         else:
             set_ticks(axes.xaxis)
-        scale_y(axes, heights)
+        scale_y(axes, heights, logarithmic=not is_distribution_key(key))
         for series, line in panel.lines.items():
             _draw_candidates(canvas, axes, series, line)
             _draw_winner(canvas, axes, series, line[line["winner"].astype(bool)])
