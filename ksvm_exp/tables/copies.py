@@ -11,12 +11,13 @@ _COLUMNS_JUDGED = 50
 _CROWD = 10  # so many identical rows with mixed labels are a common kind of case, such as all zeros
 
 
-def find_copies(X: NDArray[np.float64], label: Label) -> tuple[Codes, list[str]]:
+def find_copies(X: NDArray[np.float64], label: Label, has_texts: bool) -> tuple[Codes, list[str]]:
     """A number for each row, shared by rows that repeat because they were copied; and warnings.
 
     With a few coarse columns, different cases look alike by chance, and will do so in new data.
     Those are no copies. They show in repeats that disagree on the label, or that survive
     shuffling each column among the rows with similar labels.
+    Whole texts seldom agree by chance.
     """
     y, bands = label.codes, label.bands
     apart = np.arange(len(y))
@@ -34,7 +35,8 @@ def find_copies(X: NDArray[np.float64], label: Label) -> tuple[Codes, list[str]]
     by_chance = _repeats(_distinct_rows(np.vstack(shuffled)))
     # Rows seldom agree by chance in a fine measurement, so there a few labels may be mistakes.
     is_fine = any(len(np.unique(x)) > rows.max() / 2 for x in X.T[:_COLUMNS_JUDGED])
-    if by_chance <= 0.05 * repeats and disagreeing <= (0.25 if is_fine else 0.05) * repeats:
+    is_beyond_chance = has_texts or by_chance <= 0.05 * repeats
+    if is_beyond_chance and disagreeing <= (0.25 if is_fine else 0.05) * repeats:
         return rows, [
             f"{repeats:,} row(s) repeat an earlier row. Copies stay on one side, so that no fit "
             "is tested on a row it was trained on."

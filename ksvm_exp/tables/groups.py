@@ -26,7 +26,10 @@ def read_groups(
     ids = {name for name, values in features.flagged.items() if not holds_sentences(values)}
     columns = {name: values for name, values in features.used.items() if name not in ids}
     columns = columns or features.used
-    copies, about_copies = find_copies(np.column_stack([v.data for v in columns.values()]), label)
+    many = max(20, len(frame) / 10)  # fewer sentences are the fixed answers of a survey
+    has_texts = any(holds_sentences(v) and v.distinct > many for v in columns.values())
+    X = np.column_stack([values.data for values in columns.values()])
+    copies, about_copies = find_copies(X, label, has_texts)
     hidden = HiddenGroups(columns, label, originals=np.unique(copies, return_index=True)[1])
     if roles.groups is None:
         return copies, about_copies + hidden.warnings(features.flagged, roles.side)
