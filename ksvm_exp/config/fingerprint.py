@@ -115,7 +115,8 @@ class Fingerprint:
             if value in self._definitions:
                 return ["definition", self._definitions[value]]
             self._definitions[value] = len(self._definitions)
-            self._note_module(value.__module__)
+            if is_found_by_name(value):  # a worker imports it; anything else is sent whole
+                self._note_module(value.__module__)
             return self._class(value) if inspect.isclass(value) else self._function(value)
         if inspect.iscode(value):
             counts = [value.co_argcount, value.co_posonlyargcount, value.co_kwonlyargcount]

@@ -34,12 +34,4 @@ def as_estimator(config: Config) -> Any:
     learner = build_single(config, "learner")
     if learner.takes_kernel:
         learner = learner.with_kernel(build_single(config, "kernel"))
-    if hasattr(learner, "as_estimator"):
-        return learner.as_estimator()
-    if not learner.is_svm:
-        return learner.estimator
-    if learner.solver != "native":
-        raise InputError("learner.svm.solver must be native here. Leave it out.")
-    from ksvm_exp.svm import KernelSVC
-
-    return KernelSVC(kernel=learner.kernel, C=learner.C)
+    return learner.as_estimator()

@@ -14,6 +14,7 @@ from ksvm_exp.config.also import grids_of
 from ksvm_exp.config.given import given_in
 from ksvm_exp.config.overrides import GROUPS
 from ksvm_exp.errors import InputError, cause_of, raise_if_fatal
+from ksvm_exp.interrupts import interruptible
 from ksvm_exp.report.progress import notebook_progress
 from ksvm_exp.store.manifest import CONFIG
 from ksvm_exp.store.reader import read_run
@@ -65,14 +66,15 @@ def run(*words: str | os.PathLike[str], **keys: Any) -> Results:
                 f"run takes one string a word, and objects by keyword, not a {type(word).__name__}."
                 ' Write run("sweep=smoke", "trials=50") or run(distribution=Mine, trials=50).'
             )
-    invocation = read_request([os.fspath(word) for word in words], keys)
-    study = make_study(invocation.config)
-    _check_objects_travel(study)
-    if keys:  # no words say what objects do, so the command on record is one that resumes the run
-        resuming = [str(study.directory / CONFIG), f"out={study.directory}"]
-        invocation = replace(invocation, words=resuming)
-    with notebook_progress() as bar:
-        completed = run_and_report(invocation, study, bar, _warn)
+    with interruptible():
+        invocation = read_request([os.fspath(word) for word in words], keys)
+        study = make_study(invocation.config)
+        _check_objects_travel(study)
+        if keys:  # words cannot name objects, so the command on record is one that resumes
+            resuming = [str(study.directory / CONFIG), f"out={study.directory}"]
+            invocation = replace(invocation, words=resuming)
+        with notebook_progress() as bar:
+            completed = run_and_report(invocation, study, bar, _warn)
     results = results_of(completed.analysis)
     return replace(results, warnings=[*study.notes, *results.warnings])
 

@@ -24,9 +24,6 @@ class Invocation:
     config_dirs: list[Path]
 
 
-Request = Invocation
-
-
 def read_request(words: Sequence[str], keywords: Mapping[str, Any] | None = None) -> Invocation:
     """Compose the config of a command line, or of the words and keywords of `run`."""
     rest, named = take_flag(words, "--config-dir", "-cd")
