@@ -5,7 +5,7 @@ import time
 from ksvm_exp.config.files import to_yaml
 from ksvm_exp.config.flags import take_flag
 from ksvm_exp.errors import InputError
-from ksvm_exp.study.request import Request, read_request
+from ksvm_exp.study.request import Invocation, read_request
 
 
 def main(words: list[str]) -> int:
@@ -20,7 +20,7 @@ def main(words: list[str]) -> int:
     return 0
 
 
-def _run(invocation: Request, dry_run: bool) -> None:
+def _run(invocation: Invocation, dry_run: bool) -> None:
     from ksvm_exp.report import terminal
     from ksvm_exp.report.progress import duration, shown_progress
     from ksvm_exp.study import notices

@@ -21,7 +21,7 @@ from ksvm_exp.study.cells import check_within_loss
 from ksvm_exp.study.executors import executor
 from ksvm_exp.study.grid import Study
 from ksvm_exp.study.halving import find_winners
-from ksvm_exp.study.request import Request
+from ksvm_exp.study.request import Invocation
 from ksvm_exp.study.runner import Runner
 from ksvm_exp.study.search import make_searches
 from ksvm_exp.study.values import check_best_risk, check_delta, check_eps
@@ -36,7 +36,7 @@ class Completed:
 
 
 def run_and_report(
-    invocation: Request,
+    invocation: Invocation,
     study: Study,
     progress: ProgressBar,
     notify: Callable[[Sequence[str]], None],
