@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from ksvm_exp.errors import InputError
 from ksvm_exp.kernels import Gaussian, Kernel
 from ksvm_exp.svm import gaussian
-from ksvm_exp.svm.solution import Floats
+from ksvm_exp.svm.solution import Floats, as_floats
 
 _BLOCK_ENTRIES = 1 << 16
 _LARGEST_VALUE = 1e150  # its square must not overflow
@@ -14,32 +14,30 @@ _LARGEST_VALUE = 1e150  # its square must not overflow
 _LARGEST_SQUARE = 200.0
 
 
-def _lift_pair(kernel: Kernel, X: Floats, Z: Floats) -> tuple[Floats, Floats] | None:
+def lift_pair(kernel: Kernel, X: Floats, Z: Floats) -> tuple[Floats, Floats] | None:
+    """X and Z as gaussian.py takes them, or None where its fast path does not apply."""
     if type(kernel) is not Gaussian:
         return None
     centre = Z[:32].sum(axis=0) / len(Z[:32])
-    right, square = gaussian.lift(Z, centre, float(kernel.sigma), False)
+    right, square = gaussian.lift(Z, centre, float(kernel.sigma), is_left=False)
     # Only Z matters: a point x far from all of Z has kernel values of 0 regardless.
     if square > _LARGEST_SQUARE:
         return None
-    left, square = gaussian.lift(X, centre, float(kernel.sigma), True)
+    left, square = gaussian.lift(X, centre, float(kernel.sigma), is_left=True)
     return (left, right) if square <= _LARGEST_VALUE else None
 
 
 def gram(kernel: Kernel, X: Floats, Z: Floats) -> Floats:
     """K(X, Z)."""
-    lifted = _lift_pair(kernel, X, Z)
+    lifted = lift_pair(kernel, X, Z)
     if lifted is None:
         return kernel(X, Z)
-    left, right = lifted
-    K = left @ right.T
-    gaussian.exponentiate(K)
-    return K
+    return gaussian.gram(*lifted)
 
 
 def fill_gram(kernel: Kernel, X: Floats, K: Floats) -> None:
     """Write the Gram matrix of X into K."""
-    lifted = _lift_pair(kernel, X, X)
+    lifted = lift_pair(kernel, X, X)
     if lifted is not None:
         gaussian.fill_gram(*lifted, K)
     else:
@@ -52,9 +50,9 @@ def weighted_sums(kernel: Kernel, X: Floats, Z: Floats, weights: Floats) -> Floa
     sums = np.zeros((len(X), *weights.shape[1:]))
     if len(X) == 0 or len(Z) == 0:
         return sums
-    lifted = _lift_pair(kernel, X, Z)
+    lifted = lift_pair(kernel, X, Z)
     if lifted is not None:
-        matrix = np.require(weights.reshape(len(Z), -1), np.float64, ["C", "W"])
+        matrix = as_floats(weights.reshape(len(Z), -1))
         return gaussian.weighted_sums(lifted[1], matrix, lifted[0]).T.reshape(sums.shape)
     with np.errstate(all="ignore"):
         for block in _row_blocks(len(X), Z):

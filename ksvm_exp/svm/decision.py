@@ -54,15 +54,15 @@ def _gaussian_signs(
 ) -> NDArray[np.bool_]:
     """Signs from float32, and from float64 wherever rounding could have changed one."""
     centre, sigma, d = vectors.mean(axis=0), float(kernel.sigma), vectors.shape[1]
-    left, left_square = gaussian.lift(vectors, centre, sigma, True)
-    right, right_square = gaussian.lift(points, centre, sigma, False)
+    left, left_square = gaussian.lift(vectors, centre, sigma, is_left=True, dtype=np.float32)
+    right, right_square = gaussian.lift(points, centre, sigma, is_left=False, dtype=np.float32)
     # The error of one kernel value: that of its exponent, plus that of exp and the sum.
     error = _EPSILON_32 * (4 + (left_square + right_square) * (2 + np.sqrt(d) / 2))
     totals = np.abs(weights).sum(axis=0)
     if not (error < 1e-3 and totals.max() < 1e30):
         return (blocks.weighted_sums(kernel, points, vectors, weights) > thresholds).T
 
-    values = gaussian.weighted_sums(*(array.astype(np.float32) for array in (left, weights, right)))
+    values = gaussian.weighted_sums(left, weights.astype(np.float32), right)
     values -= thresholds.astype(np.float32)[:, None]
     positive = values > 0
     bounds = (error * totals + 1e-30).astype(np.float32)

@@ -1,19 +1,21 @@
-"""Solve a large dual problem as a series of small ones, so that no N × N matrix is needed.
+"""Solve a large dual problem as a series of small ones, so that memory stays bounded.
 
 The sample grows in *stages*, each a warm start for the next. A stage runs *rounds* until the KKT
 conditions hold. A round optimises a working set, and then updates the other variables' gradients.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
-from ksvm_exp.kernels import Kernel, Linear
+from ksvm_exp.kernels import Kernel
 from ksvm_exp.svm import blocks, tuning
 from ksvm_exp.svm.certificate import certify
-from ksvm_exp.svm.free_set import Gram
-from ksvm_exp.svm.jit import aligned
+from ksvm_exp.svm.kernel_values import KernelValues
+from ksvm_exp.svm.mixed_precision import MixedPrecisionSMO
 from ksvm_exp.svm.solution import (
     EPSILON,
     NOT_SEPARABLE,
@@ -44,14 +46,10 @@ class Dual:
         smo_tolerance: float = tuning.SMO_TOLERANCE,
     ) -> None:
         self.kernel, self.X, self.smo_tolerance = kernel, X, smo_tolerance
-        self.is_linear = type(kernel) is Linear
-        self.uses_points = self.is_linear and X.shape[1] <= tuning.LARGEST_LINEAR_D
+        self.values = KernelValues(kernel, X)
         self.all_variables = variables
         self.n, self.variables = 0, variables.select(slice(0))
         self.norms = np.empty(len(X))  # ‖φ(x)‖
-        # Every round's Gram matrix goes here. Pages that are never touched cost nothing.
-        side = 0 if self.uses_points else min(len(X), tuning.LARGEST_WORKING_SET)
-        self.memory = aligned((side, side)).ravel()
         self.history = History()
         self.rounding = 0.0  # the error that float64 may leave in a gradient
         self.tolerance = tuning.TOLERANCE  # what the last round aimed at
@@ -70,7 +68,7 @@ class Dual:
         """Take over from a solution for the first n variables."""
         self._grow(n)
         self.variables.beta[start.support] = start.dual_coef
-        self.variables.gradient[:] += self._outputs(self.X[:n], start.support, start.dual_coef)
+        self.variables.gradient[:] += self.values.outputs(slice(n), start.support, start.dual_coef)
         self.history.intercept = start.intercept
 
     def _run_stages(self, n: int) -> Solution:
@@ -97,14 +95,18 @@ class Dual:
         new, support = slice(self.n, n), np.flatnonzero(self.variables.beta != 0)
         self.n, self.variables = n, self.all_variables.select(slice(n))
         self.norms[new] = blocks.feature_norms(self.kernel, self.X[new])
-        weights = self.variables.beta[support]
-        self.variables.gradient[new] += self._outputs(self.X[new], support, weights)
+        beta, gradient = self.variables.beta, self.variables.gradient
+        if self._keep_values():
+            gradient[new] += self.values.kept_outputs(beta, new.start)
+        else:
+            gradient[new] += self.values.outputs(new, support, beta[support])
 
-    def _outputs(self, X: Floats, indices: Indices, weights: Floats) -> Floats:
-        """Σⱼ weights[j] · k(x, point indices[j]) for each row x of X."""
-        if self.is_linear:
-            return X @ (weights @ self.X[indices])
-        return blocks.weighted_sums(self.kernel, X, self.X[indices], weights)
+    def _keep_values(self) -> bool:
+        """Kept values serve SMO, so this also says whether SMO is the method to try."""
+        if self.n <= self.history.smo_from:
+            return False
+        n_free = int(np.count_nonzero(self.variables.is_free()))
+        return n_free >= self.history.smo_from and self.values.keep(self.n, n_free)
 
     def _run_rounds(self) -> Solution:
         """Until the KKT conditions hold, or no more can be done."""
@@ -144,46 +146,44 @@ class Dual:
 
     def _round(self, violation: float) -> int:
         """Optimise some variables, and update every gradient. Returns how that ended."""
-        n, before = self.n, self.variables.beta.copy()
+        n = self.n
         urgency, size = rank_variables(self.variables, self.history)
+        # Where the last stage needed a second round, so will this: the first may be rough.
+        expects_another = self.history.last_stage_rounds > 1 and size < n
+        is_rough = expects_another and violation > tuning.ROUGH_FROM_VIOLATION
+        is_kept = self._keep_values()
+        if is_kept and self._smo_in_float32_suffices(most_urgent(urgency, size), is_rough):
+            return OPTIMAL
+
+        before = self.variables.beta.copy()
         n_near = max(n // tuning.POINTS_PER_NEAR_POINT, tuning.NEAR_MULTIPLE * size)
-        if not self.is_linear and n >= tuning.NEAR_MULTIPLE * n_near:
+        if not self.values.is_linear and n >= tuning.NEAR_MULTIPLE * n_near:
             chosen, is_rough = most_urgent(urgency, n_near), False
             status = self._optimise_near(chosen)
         else:
             chosen = most_urgent(urgency, size)
-            # Where the last stage needed a second round, so will this: the first may be rough.
-            expects_another = self.history.last_stage_rounds > 1 and size < n
-            is_rough = expects_another and violation > tuning.ROUGH_FROM_VIOLATION
-            status = self._optimise_working_set(chosen, is_rough)
-
-        moved = np.flatnonzero(self.variables.beta != before)
-        self._update_others(chosen, moved, self.variables.beta[moved] - before[moved])
-        is_stuck = status == OPTIMAL and len(moved) == 0 and not is_rough
+            status = self._optimise_working_set(chosen, is_rough, tries_smo=not is_kept)
+        change = self.variables.beta - before
+        self._update_others(chosen, change)
+        is_stuck = status == OPTIMAL and not change.any() and not is_rough
         return UNCONVERGED if is_stuck else status
 
-    def _update_others(self, chosen: Indices, moved: Indices, change: Floats) -> None:
+    def _update_others(self, chosen: Indices, change: Floats) -> None:
         """Bring the gradients of the variables that were not chosen up to date."""
         X, (beta, gradient, target, _, _) = self.X[: self.n], self.variables
-        if self.uses_points:
+        if self.values.uses_points:
             gradient[:] = X @ (beta @ X) - target
         elif len(chosen) < self.n:
             is_other = np.ones(self.n, dtype=bool)
             is_other[chosen] = False
-            others = np.flatnonzero(is_other)
-            gradient[others] += self._outputs(X.take(others, axis=0), moved, change)
+            others, moved = np.flatnonzero(is_other), np.flatnonzero(change != 0)
+            gradient[others] += self.values.outputs(others, moved, change[moved])
 
-    def _optimise_working_set(self, chosen: Indices, is_rough: bool) -> int:
+    def _optimise_working_set(self, chosen: Indices, is_rough: bool, tries_smo: bool) -> int:
         """Optimise these variables with the others held still."""
-        points, part = self.X[chosen], self.variables.select(chosen)
+        gram, part = self.values.gram(chosen), self.variables.select(chosen)
         start = part.beta.copy()
-        if self.uses_points:
-            rows = points.T.copy()
-        else:
-            rows = self.memory[: len(points) ** 2].reshape(len(points), -1)
-            blocks.fill_gram(self.kernel, points, rows)
-
-        if not self.uses_points and self._smo_suffices(rows, part, is_rough):
+        if tries_smo and not gram.is_linear and self._smo_suffices(gram.rows, part, is_rough):
             status, self.tolerance = OPTIMAL, self.smo_tolerance
         else:
             # The rounding error that each of these variables causes, and that of all the others.
@@ -191,12 +191,12 @@ class Dual:
             others = max(self.rounding - float(own @ np.abs(start)), 0.0)
             tolerance = tuning.ROUGH_TOLERANCE if is_rough else tuning.TOLERANCE
             tolerance += min(others, tuning.LOOSEST_TOLERANCE)
-            status = run_active_set(Gram(rows, self.uses_points), part, tolerance, own)
+            status = run_active_set(gram, part, tolerance, own)
             self.tolerance = tuning.TOLERANCE
 
         self.variables.beta[chosen] = part.beta
-        if not self.uses_points:  # afresh, without the rounding errors of the single steps
-            self.variables.gradient[chosen] += (part.beta - start) @ rows
+        if not gram.is_linear:  # afresh, without the rounding errors of the single steps
+            self.variables.gradient[chosen] += (part.beta - start) @ gram.rows
         return status
 
     def _smo_suffices(self, K: Floats, part: Variables, is_rough: bool) -> bool:
@@ -204,21 +204,43 @@ class Dual:
         n_free = int(np.count_nonzero(part.is_free()))
         if n_free < self.history.smo_from:
             return give_head_start(K, part) and is_rough and self.history.rounds < 2
-        # SMO finds out quickly which variables are free, but its last digits can be slow.
-        # Each phase gets about the time that the active-set method would take over it.
+        return self._run_smo_phases(partial(run_smo, K, part), n_free, len(K), is_rough)
+
+    def _smo_in_float32_suffices(self, chosen: Indices, is_rough: bool) -> bool:
+        """The same on kept values. It also updates the gradients of all other variables."""
+        n_free = int(np.count_nonzero(self.variables.is_free()))
+        smo = MixedPrecisionSMO(self.values, self.variables, chosen, self.norms[chosen].max())
+        is_reached = self._run_smo_phases(smo.run, n_free, len(chosen), is_rough)
+        self.tolerance = self.smo_tolerance
+        if not (smo.accept() and is_reached):
+            return False
+        # A long run leaves errors of float32 beyond the tolerance. A short second one mends them.
+        tolerance = self.smo_tolerance + self.rounding
+        if not is_rough and certify(self.variables.select(chosen), 0.0).violation > 2 * tolerance:
+            is_reached = smo.run(tolerance, tuning.factoring_cost(n_free))
+            return smo.accept() and is_reached
+        return True
+
+    def _run_smo_phases(
+        self, run: Callable[[float, int], bool], n_free: int, size: int, is_rough: bool
+    ) -> bool:
+        """SMO finds out quickly which variables are free, but its last digits can be slow.
+
+        So each phase gets about the time that the active-set method would take over it.
+        """
         factoring = tuning.factoring_cost(n_free)
-        pivoting = tuning.pivoting_cost(n_free, len(K))
-        if not run_smo(K, part, tuning.ROUGH_TOLERANCE, factoring + pivoting):
+        if not run(tuning.ROUGH_TOLERANCE, factoring + tuning.pivoting_cost(n_free, size)):
             self.history.smo_from = int(n_free * tuning.SMO_RETRY_GROWTH)
             return False
-        return is_rough or run_smo(K, part, self.smo_tolerance + self.rounding, factoring)
+        return is_rough or run(self.smo_tolerance + self.rounding, factoring)
 
     def _optimise_near(self, chosen: Indices) -> int:
         """Run the rounds on the points near the margin alone. The rest then need one update."""
         part = self.variables.select(chosen)
         near = Dual(self.kernel, self.X[chosen], part, self.smo_tolerance)
         near.n, near.variables, near.norms = len(chosen), part, self.norms[chosen]
-        near.history, near.memory = replace(self.history, last_stage_rounds=2), self.memory
+        near.history = replace(self.history, last_stage_rounds=2)
+        near.values.scratch = self.values.scratch
         near._run_rounds()
         self.variables.beta[chosen], self.variables.gradient[chosen] = part.beta, part.gradient
         self.history.smo_from, self.tolerance = near.history.smo_from, near.tolerance
@@ -241,7 +263,7 @@ class Dual:
         """The primal and the dual objective."""
         _, _, target, lower, upper = self.variables
         support, beta = solution.support, solution.dual_coef
-        outputs = self._outputs(self.X[: self.n], support, beta)
+        outputs = self.values.outputs(slice(self.n), support, beta)
         slope = outputs + solution.intercept - target
         loss = -slope @ np.where(slope > 0, lower, upper)
         half_norm = abs(beta @ outputs[support]) / 2

@@ -18,7 +18,7 @@ class Gram(NamedTuple):
     """`rows` is K or, if `is_linear`, the transposed points Xᵀ."""
 
     rows: Floats
-    is_linear: bool
+    is_linear: bool | np.bool_
 
 
 class FreeSet(NamedTuple):

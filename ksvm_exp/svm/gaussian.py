@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from ksvm_exp.svm.jit import aligned, compiled, inner, prefer_wide_vectors
 from ksvm_exp.svm.solution import Floats
@@ -14,19 +14,23 @@ Reals = NDArray[Any]  # float32 or float64
 # Taylor series of 2^r, highest power first, each exact to its precision for |r| ≤ ½.
 _SERIES_64 = tuple(math.log(2) ** k / math.factorial(k) for k in range(12, -1, -1))
 _SERIES_32 = tuple(np.float32(term) for term in _SERIES_64[-7:])
-_TILE = 256
+TILE = 256  # vectors in one matrix product, whose result stays in the cache
 _NARROW = 8  # lifted rows are padded to this length
 
 
-@compiled
-def lift(X: Floats, centre: Floats, sigma: float, is_left: bool) -> tuple[Floats, float]:
+def lift(
+    X: Floats, centre: Floats, sigma: float, *, is_left: bool, dtype: DTypeLike = np.float64
+) -> tuple[Reals, float]:
     """Rows such that 2^(left(x)ᵀright(z)) = k(x, z), and the largest ‖x − centre‖²/σ²."""
+    lifted = np.empty((len(X), max(X.shape[1] + 2, _NARROW)), dtype)
+    return lifted, _lift(X, centre, sigma, is_left, lifted)
+
+
+@compiled
+def _lift(X: Floats, centre: Floats, sigma: float, is_left: bool, lifted: Reals) -> float:
     n, d = X.shape
-    lifted, largest, scale = (
-        np.zeros((n, max(d + 2, _NARROW))),
-        0.0,
-        1 / (sigma * math.sqrt(math.log(2))),
-    )
+    scale = 1 / (sigma * math.sqrt(math.log(2)))
+    largest = 0.0
     for i in range(n):
         square = 0.0
         for k in range(d):
@@ -34,8 +38,10 @@ def lift(X: Floats, centre: Floats, sigma: float, is_left: bool) -> tuple[Floats
             square += value * value
             lifted[i, k] = 2 * value if is_left else value
         lifted[i, d], lifted[i, d + 1] = (-square, 1.0) if is_left else (1.0, -square)
+        for k in range(d + 2, lifted.shape[1]):
+            lifted[i, k] = 0.0
         largest = max(largest, square) if square < np.inf else np.inf
-    return lifted, largest * math.log(2)
+    return largest * math.log(2)
 
 
 @inner
@@ -53,6 +59,12 @@ def _exp2(value: float) -> float:
             power = power * (value - whole) + term
         bits = np.float64(power).view(np.int64) + (np.int64(np.int32(whole)) << 52)
         return np.int64(bits).view(np.float64) if value > -1000 else 0.0
+
+
+@inner
+def gaussian_value(exponent: float) -> float:
+    """2^exponent, but 0 if negligible: products with it would be subnormal, which is slow."""
+    return _exp2(exponent) if exponent > -100 else 0.0
 
 
 @inner
@@ -99,8 +111,7 @@ def _fill_tile(exponents: Floats, K: Floats, top: int, left: int) -> None:
     for i in range(height):
         tile_row, row = exponents[i], K[top + i, left : left + width]
         for j in range(width):
-            # Negligible entries become 0: their products would be subnormal, which is slow.
-            tile_row[j] = _exp2(tile_row[j]) if tile_row[j] > -100 else 0.0
+            tile_row[j] = gaussian_value(tile_row[j])
         for j in range(width):
             row[j] = tile_row[j]
     if top != left:
@@ -111,18 +122,25 @@ def _fill_tile(exponents: Floats, K: Floats, top: int, left: int) -> None:
 
 
 @compiled
-def exponentiate(exponents: Floats) -> None:
+def _exponentiate(exponents: Floats) -> None:
     """Replace each entry of a matrix by 2 to its power."""
     prefer_wide_vectors()
     for i in range(len(exponents)):
         row = exponents[i]
         for j in range(len(row)):
-            row[j] = _exp2(row[j]) if row[j] > -100 else 0.0
+            row[j] = gaussian_value(row[j])
+
+
+def gram(left: Floats, right: Floats) -> Floats:
+    """The kernel's values between two sets of lifted points."""
+    K = left @ right.T
+    _exponentiate(K)
+    return K
 
 
 def fill_gram(left: Floats, right: Floats, K: Floats) -> None:
     """Write the Gram matrix of points, lifted both ways, into K."""
-    size = _TILE - 8  # a power of 2 would thrash the cache
+    size = TILE - 8  # a power of 2 would thrash the cache
     for top in range(0, len(K), size):
         for start in range(0, top + 1, size):
             _fill_tile(left[top : top + size] @ right[start : start + size].T, K, top, start)
@@ -130,13 +148,12 @@ def fill_gram(left: Floats, right: Floats, K: Floats) -> None:
 
 def weighted_sums(vectors: Reals, weights: Reals, points: Reals) -> Reals:
     """Σⱼ weights[j, r] k(vector j, point i) at [r, i], in the precision of the lifted arguments."""
-    width = min(2 * _TILE, -(-len(points) // 64) * 64)
+    width = min(2 * TILE, -(-len(points) // 64) * 64)
     sums = np.empty((weights.shape[1], len(points)), points.dtype)
     is_narrow = points.shape[1] == _NARROW
-    columns, totals, tile = (
-        aligned((height, width), points.dtype)
-        for height in (points.shape[1], len(sums), 1 if is_narrow else _TILE)
-    )
+    columns = aligned((points.shape[1], width), points.dtype)
+    totals = aligned((len(sums), width), points.dtype)
+    tile = aligned((1 if is_narrow else TILE, width), points.dtype)
     columns[:] = 0
     for start in range(0, len(points), width):
         count = min(width, len(points) - start)
@@ -144,9 +161,9 @@ def weighted_sums(vectors: Reals, weights: Reals, points: Reals) -> Reals:
         if is_narrow:
             _add_narrow_bumps(vectors, columns, weights, totals, tile[0])
         else:
-            for top in range(0, len(vectors), _TILE):
-                rows = vectors[top : top + _TILE]
+            for top in range(0, len(vectors), TILE):
+                rows = vectors[top : top + TILE]
                 exponents = np.matmul(rows, columns, out=tile[: len(rows)])
-                _add_bumps(exponents, weights[top : top + _TILE], totals)
+                _add_bumps(exponents, weights[top : top + TILE], totals)
         sums[:, start : start + count] = totals[:, :count]
     return sums

@@ -164,4 +164,8 @@ def warm_up() -> None:
     solve_ladder(Linear(), X, y, [4], 1.0)
     for points in (X, np.tile(X, 8)):
         predict_ladder(Gaussian(), points, solve_ladder(Gaussian(), points, y, [3, 4], 1.0), points)
-    smo.move_pairs(np.eye(4), Variables.for_labels(y, 1.0), 1e-3, 1)
+    # Distant points are all free, which calls for SMO, and then for kept kernel values.
+    n = 2 * tuning.CANDIDATES
+    solve_ladder(Gaussian(), np.arange(float(n))[:, None], np.resize([-1.0, 1.0], n), [n], 100.0)
+    smo.move_pairs(np.eye(4), Variables.for_labels(y, 1.0), tuning.SMO_TOLERANCE, 1)
+    blocks.gram(Gaussian(), X, X)

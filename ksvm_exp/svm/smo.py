@@ -3,61 +3,100 @@
 This is reference.py made fast. It updates the gradient instead of computing it anew, and chooses
 the pair by the second-order rule of Fan, Chen and Lin (2005). A step costs O(m) where the
 active-set method's costs O(m²), which wins when hundreds are free and K is well conditioned.
+
+K and the gradient are both float64, or both float32, which is twice as fast. β is float64.
 """
 
-import numpy as np
+from typing import Any
 
-from ksvm_exp.svm.jit import INDEX_BITS, compiled, prefer_wide_vectors
-from ksvm_exp.svm.solution import Floats
-from ksvm_exp.svm.tuning import FLAT_PIVOT
+import numpy as np
+from numpy.typing import NDArray
+
+from ksvm_exp.svm.jit import INDEX_BITS, compiled, inner, prefer_wide_vectors
+from ksvm_exp.svm.tuning import FLAT_PIVOT, OVER_RELAXATION
 from ksvm_exp.svm.variables import Variables
+
+_INDEX_BITS_32 = (1 << 13) - 1  # enough for the largest working set
+
+
+@inner
+def _bits(value: Any) -> Any:
+    """A float as the integer of the same width. Positive floats are ordered like these."""
+    if isinstance(value, np.float32):
+        return np.float32(value).view(np.int32)
+    else:
+        return np.float64(value).view(np.int64)
+
+
+@inner
+def _float(bits: Any) -> Any:
+    if isinstance(bits, np.int32):
+        return np.int32(bits).view(np.float32)
+    else:
+        return np.int64(bits).view(np.float64)
+
+
+@inner
+def _tagged(value: Any, index: int) -> Any:
+    """The same with an index in the low bits, so that a maximum also tells where it was found."""
+    if isinstance(value, np.float32):
+        return np.int32(_bits(value) & ~_INDEX_BITS_32 | index)
+    else:
+        return _bits(value) & ~INDEX_BITS | index
 
 
 @compiled
-def move_pairs(K: Floats, variables: Variables, tolerance: float, max_steps: int) -> bool:
+def move_pairs(K: NDArray[Any], variables: Variables, tolerance: float, max_steps: int) -> bool:
     """Improve β and its gradient in place. Returns whether the KKT conditions now hold."""
     prefer_wide_vectors()
     beta, gradient, _, lower, upper = variables
-    size = len(beta)
-    # `falling` and `rising` are 0 where a variable can move that way, and ∞ where it cannot.
-    diagonal, rising, falling = np.empty(size), np.empty(size), np.empty(size)
-    # `high` stays above the gradients that matter, so that the urges below are positive.
-    high, flat = -np.inf, 1e-300
+    size, real = len(beta), K.dtype.type
+    # Urges are measured from a level `high`, so many violations above the gradients that matter.
+    # That keeps them positive, and float32 has no digits to spare for more.
+    index_bits, headroom = (_INDEX_BITS_32, 2.0) if K.itemsize == 4 else (INDEX_BITS, 1e3)
+    relaxation = OVER_RELAXATION if K.itemsize == 4 else 1.0
+
+    # `rising` and `falling` are 0 where a variable can move that way, and ∞ where it cannot.
+    diagonal, rising, falling = np.empty(size, real), np.empty(size, real), np.empty(size, real)
+    high, flat = real(-np.inf), real(1e-300)
     for k in range(size):
         diagonal[k] = K[k, k]
         rising[k] = 0.0 if beta[k] < upper[k] else np.inf
         falling[k] = 0.0 if beta[k] > lower[k] else np.inf
         high = max(high, gradient[k] - falling[k])
-        flat = max(flat, FLAT_PIVOT * diagonal[k])
-    i, j, step, high = 0, 0, 0.0, high + 1
+        flat = max(flat, real(FLAT_PIVOT * diagonal[k]))
+    high = real(high + 1)
+
+    i, j, step = 0, 0, 0.0
+    nothing, noise = _bits(real(0)), real(tolerance / 2)
     for _ in range(max_steps):
         # Apply the last step, and find the variable that most wants to rise.
-        row_i, row_j, best = K[i], K[j], 0
+        row_i, row_j, best = K[i], K[j], nothing
         for k in range(size):
-            gradient[k] += step * (row_i[k] - row_j[k])
-            urge = np.float64(high - gradient[k] - rising[k])
-            best = max(best, int(urge.view(np.int64)) & ~INDEX_BITS | k)
-        if best == 0:
+            gradient[k] += real(step) * (row_i[k] - row_j[k])
+            best = max(best, _tagged(high - gradient[k] - rising[k], k))
+        if best == nothing:
             return False
-        i, step = best & INDEX_BITS, 0.0
+        i, step = best & index_bits, 0.0
 
         # Its partner is the one whose fall gains most: slope² / curvature.
-        row_i, low, own, best, steepest = K[i], gradient[i], diagonal[i], 0, 0
+        row_i, low, own = K[i], gradient[i], diagonal[i]
+        best, steepest = nothing, nothing
         for k in range(size):
-            slope = np.float64(gradient[k] - low - falling[k])
-            curvature = own + diagonal[k] - 2 * row_i[k]
-            useful = slope - tolerance / 2  # or the noise between two duplicates would win
-            gain = np.float64(useful * abs(useful) / (curvature if curvature > flat else flat))
-            best = max(best, int(gain.view(np.int64)) & ~INDEX_BITS | k)
-            steepest = max(steepest, int(slope.view(np.int64)))
-        violation = np.int64(steepest).view(np.float64)
+            slope = gradient[k] - low - falling[k]
+            curvature = own + diagonal[k] - real(2) * row_i[k]
+            useful = slope - noise  # or the noise between two duplicates would win
+            gain = useful * abs(useful) / (curvature if curvature > flat else flat)
+            best = max(best, _tagged(gain, k))
+            steepest = max(steepest, _bits(slope))
+        violation = _float(steepest)
         if violation <= tolerance:
             return True
-        j, high = best & INDEX_BITS, low + 1e3 * violation
+        j, high = best & index_bits, real(low + headroom * violation)
 
-        curvature = max(own + diagonal[j] - 2 * row_i[j], flat)
         room_i, room_j = upper[i] - beta[i], beta[j] - lower[j]
-        step = min((gradient[j] - low) / curvature, room_i, room_j)
+        to_minimum = (gradient[j] - low) / max(own + diagonal[j] - 2 * row_i[j], flat)
+        step = min(relaxation * to_minimum, room_i, room_j)
         beta[i] = upper[i] if step == room_i else beta[i] + step
         beta[j] = lower[j] if step == room_j else beta[j] - step
         for k in (i, j):

@@ -76,6 +76,16 @@ HEAD_START_STRANDED = 2.5
 FEWEST_FOR_LAPACK = 48
 MOST_FOR_LAPACK = 3000
 
+# ---- Keeping kernel values.
+
+# The lower triangle of their Gram matrix takes 135 MB. Beyond, values are computed when needed.
+MOST_KEPT_POINTS = 5800
+# With fewer free variables than one in so many, most of that triangle would never be used.
+KEPT_POINTS_PER_FREE = 6
+# SMO on kept values steps this far beyond the pair's own minimum, which the next steps would move
+# that way in any case. It saves a third of the steps; anything below 2 still lowers the objective.
+OVER_RELAXATION = 1.25
+
 # ---- The linear kernel.
 
 # Up to this d it works on the points themselves, which is cheaper and rounds less than K.

@@ -8,7 +8,8 @@ from sklearn.svm import SVC, SVR
 from ksvm_exp.kernels import Gaussian, Linear
 from ksvm_exp.svm import KernelSVC
 from ksvm_exp.svm.multiclass import predict_multiclass_ladder, solve_multiclass_ladder
-from ksvm_exp.svm.regression import ladder_values, solve_regression_ladder
+from ksvm_exp.svm.regression import solve_regression_ladder
+from ksvm_exp.svm.values import ladder_values
 
 KERNELS = [(Gaussian(), {"gamma": 1}), (Linear(), {"kernel": "linear"})]
 
@@ -31,7 +32,9 @@ def test_each_rung_votes_as_svc_does_even_when_classes_are_missing(kernel, optio
         assert fit.status == "optimal"
 
 
-@pytest.mark.parametrize(("kernel", "options"), KERNELS)
+@pytest.mark.parametrize(
+    ("kernel", "options"), [*KERNELS, (2 * Gaussian(), {"kernel": 2 * Gaussian()})]
+)
 def test_each_rung_of_a_regression_is_that_of_svr_whatever_comes_later(kernel, options):
     rng = np.random.default_rng(0)
     X, Z = rng.normal(size=(400, 3)), rng.normal(size=(50, 3))
@@ -41,6 +44,8 @@ def test_each_rung_of_a_regression_is_that_of_svr_whatever_comes_later(kernel, o
     for n, values in zip(rungs, ladder_values(kernel, X, fits, Z), strict=True):
         svr = SVR(C=3, epsilon=0.5, tol=1e-8, **options).fit(X[:n], y[:n])
         assert_allclose(values, svr.predict(Z), atol=1e-4)
+    residuals = ladder_values(kernel, X, fits[-1:], X)[0] - y
+    assert fits[-1].train_error == pytest.approx(np.mean(residuals**2))
     shorter = solve_regression_ladder(kernel, X[:150], y[:150], rungs[:3], 3.0, 0.5)
     assert_array_equal(shorter[-1].dual_coef, fits[2].dual_coef)
     alone = ladder_values(kernel, X[:150], shorter[-1:], Z)

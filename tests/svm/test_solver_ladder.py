@@ -14,7 +14,9 @@ from sklearn.svm import SVC
 from ksvm_exp.errors import InputError
 from ksvm_exp.kernels import Gaussian, Laplacian, Linear, Polynomial
 from ksvm_exp.svm import reference, tuning
+from ksvm_exp.svm.dual import Dual
 from ksvm_exp.svm.ladder import solve_ladder, solve_linear_batch
+from ksvm_exp.svm.variables import Variables
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -250,6 +252,23 @@ def test_more_free_vectors_than_a_working_set_holds(monkeypatch):
     (fit,) = solve_ladder(Gaussian(), X, y, [900], 100)
     assert len(fit.support) > 400
     assert_kkt(Gaussian(), X, y, 100, fit)
+
+
+@pytest.mark.parametrize("kernel", [Gaussian(), 1e60 * Laplacian()])
+def test_kept_values_give_the_optimum_and_stay_within_their_budget(monkeypatch, kernel):
+    monkeypatch.setattr(tuning, "MOST_KEPT_POINTS", 700)
+    X, y = sample(900, 60, curved=False)
+    dual = Dual(kernel, X, Variables.for_labels(y, 100.0))
+    for n, n_kept in [(350, None), (501, 501), (700, 700), (900, 0)]:
+        assert_kkt(kernel, X[:n], y[:n], 100, dual.solve(n))
+        assert n_kept in (None, dual.values.n_kept)
+        assert len(dual.values.kept) <= 700 * 701 / 2
+
+
+def test_a_kernel_that_float32_cannot_resolve_is_still_solved():
+    X, y = sample(700, 60, curved=False)
+    kernel = Gaussian() + 1e6
+    assert_kkt(kernel, X, y, 100, solve_ladder(kernel, X, y, [700], 100)[0], tolerance=1e-5)
 
 
 @pytest.mark.parametrize("d", [3, 40])
