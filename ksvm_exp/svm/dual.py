@@ -216,7 +216,7 @@ class Dual:
             return False
         # A long run leaves errors of float32 beyond the tolerance. A short second one mends them.
         tolerance = self.smo_tolerance + self.rounding
-        if not is_rough and certify(self.variables.select(chosen), 0.0).violation > 2 * tolerance:
+        if not is_rough and certify(self.variables.select(chosen), 0.0).violation > tolerance:
             is_reached = smo.run(tolerance, tuning.factoring_cost(n_free))
             return smo.accept() and is_reached
         return True

@@ -9,6 +9,7 @@ import math
 
 import numpy as np
 
+from ksvm_exp.svm import tuning
 from ksvm_exp.svm.kernel_values import KernelValues
 from ksvm_exp.svm.solution import Indices
 from ksvm_exp.svm.subproblem import run_smo
@@ -38,9 +39,9 @@ class MixedPrecisionSMO:
         )
 
     def run(self, tolerance: float, max_steps: int) -> bool:
-        """Returns whether SMO reached the tolerance. Call `accept` to keep its progress."""
+        """As `run_smo`, in the time of `max_steps` in float64. `accept` keeps the progress."""
         self.part.gradient[:] -= _free_level(self.part)
-        return run_smo(self.K, self.part, tolerance, max_steps)
+        return run_smo(self.K, self.part, tuning.FLOAT32_AIM * tolerance, 2 * max_steps)
 
     def accept(self) -> bool:
         """Keep the progress if, in float64, it lowered the objective. Returns whether it did."""

@@ -85,6 +85,8 @@ KEPT_POINTS_PER_FREE = 6
 # SMO on kept values steps this far beyond the pair's own minimum, which the next steps would move
 # that way in any case. It saves a third of the steps; anything below 2 still lowers the objective.
 OVER_RELAXATION = 1.25
+# It aims at this share of the tolerance, which leaves the rest for the errors of float32.
+FLOAT32_AIM = 0.6
 
 # ---- The linear kernel.
 
