@@ -14,7 +14,7 @@ Floats = NDArray[np.float64]
 LEVEL = 0.9
 QUANTILES = (0.5, (1 - LEVEL) / 2, (1 + LEVEL) / 2)  # an estimate, and its lower and upper limit
 _FEWEST_REACHING = 0.25  # the share of the curves that must meet the target for an estimate
-LIKELY = 0.8  # the share of the plausible curves for which `n_likely` rows are enough
+LIKELY = 0.8  # the share of the plausible curves that meet the target at `n_likely` rows
 
 
 @dataclass(frozen=True)
@@ -40,8 +40,8 @@ class Answer:
 def read_answer(curves: PlausibleCurves, target: float, *, can_rule_out: bool = True) -> Answer:
     """Without `can_rule_out`, a curve that stays flat may only not have begun to fall."""
     sizes, count = curves.sizes, len(curves.rungs)
-    needed = rows_needed(curves, target)
-    middle, low, high, likely = np.quantile(needed, [*QUANTILES, LIKELY], method="inverted_cdf")
+    needed = rows_needed(sizes, curves.quantile, count, target)
+    middle, low, high = np.quantile(needed, QUANTILES, method="inverted_cdf")
 
     # The cross-check assumes no family: the interval must hold what the rungs alone say.
     falling = isotonic_regression(plain_quantiles(curves), increasing=False).x
@@ -49,17 +49,21 @@ def read_answer(curves: PlausibleCurves, target: float, *, can_rule_out: bool = 
     if np.isfinite(plain):
         low, high = min(low, plain), max(high, plain)
 
+    def whole(n: float) -> int | None:
+        return math.ceil(max(n, sizes[0])) if n < math.inf else None
+
+    cautious = np.quantile(curves.quantile, LIKELY, axis=0, keepdims=True)
+    likely = max(rows_needed(sizes, cautious, count, target)[0], middle)
     n_low = math.floor(low) if 0 < low < math.inf else None
-    n_high = math.ceil(max(high, sizes[0])) if high < math.inf else None
-    n_likely = math.ceil(max(likely, sizes[0])) if likely < math.inf else None
+    n_high, n_likely = whole(high), whole(min(likely, high))
     if middle == 0:
         return Answer("below_ladder", None, None, n_high, n_likely)
     reaching = needed[np.isfinite(needed)]
     if len(reaching) >= _FEWEST_REACHING * len(needed):
         # Curves that level off short of the target say nothing of where the others cross it.
-        best = max(np.quantile(reaching, 0.5, method="inverted_cdf"), low, sizes[0])
+        best = max(np.quantile(reaching, 0.5, method="inverted_cdf"), low)
         status = "measured" if best <= sizes[count - 1] else "extrapolated"
-        return Answer(status, math.ceil(best), n_low, n_high, n_likely)
+        return Answer(status, whole(best), n_low, n_high, n_likely)
     if low < math.inf:
         return Answer("too_small", None, n_low, None)
     if can_rule_out and count >= RUNGS_TO_EXTRAPOLATE:
@@ -67,11 +71,10 @@ def read_answer(curves: PlausibleCurves, target: float, *, can_rule_out: bool = 
     return Answer("too_small", None, int(sizes[count - 1]), None)
 
 
-def rows_needed(curves: PlausibleCurves, target: float) -> Floats:
-    """For each curve. Beyond the table the first crossing counts: one can stop collecting there."""
-    top = len(curves.rungs) - 1
-    best_so_far = np.minimum.accumulate(curves.quantile[:, top:], axis=1)
-    return last_crossings(curves.sizes, np.hstack([curves.quantile[:, :top], best_so_far]), target)
+def rows_needed(sizes: Floats, curves: Floats, rungs: int, target: float) -> Floats:
+    """For each curve. Beyond the rungs the first crossing counts: one can stop collecting there."""
+    best_so_far = np.minimum.accumulate(curves[:, rungs - 1 :], axis=1)
+    return last_crossings(sizes, np.hstack([curves[:, : rungs - 1], best_so_far]), target)
 
 
 def last_crossings(sizes: Floats, curves: Floats, target: float) -> Floats:

@@ -12,7 +12,7 @@ from ksvm_exp.planning.prior import PRIOR, noise_covariance
 
 Floats = NDArray[np.float64]
 
-_MOST_SIZES = 1000
+_MOST_FORECASTS = 1000
 _WIDEST_RATIO = 1e9  # between any two sizes
 
 
@@ -54,8 +54,7 @@ def extrapolate(
     _check_errors("errors", means, len(n))
     _check_errors("errors_se", standard_errors, len(n))
 
-    order = np.lexsort((standard_errors, means, n))
-    n, means, standard_errors = n[order], means[order], standard_errors[order]
+    n, means, standard_errors = _pooled(n, means, standard_errors)
     distinct, place = np.unique(wanted, return_inverse=True)
     noise = noise_covariance(PRIOR, n, standard_errors)
     curves, _ = draw_mean_curves(n, means, noise, distinct, np.random.default_rng(0))
@@ -67,6 +66,17 @@ def extrapolate(
         "mean_error_high": high,
     }
     return pd.DataFrame(columns)
+
+
+def _pooled(sizes: Floats, means: Floats, standard_errors: Floats) -> tuple[Floats, Floats, Floats]:
+    """Ascending, with close sizes averaged into the steps of √2 for which the prior was fitted.
+
+    Close sizes may share all their noise, so their average is taken to be no more precise.
+    """
+    steps = np.round(2 * np.log2(sizes / sizes.max()))
+    points = pd.DataFrame({"log_n": np.log(sizes), "mean": means, "se": standard_errors})
+    pooled = points.groupby(steps).mean()
+    return np.exp(pooled["log_n"].to_numpy()), pooled["mean"].to_numpy(), pooled["se"].to_numpy()
 
 
 def _numbers(name: str, values: ArrayLike) -> Floats:
@@ -90,9 +100,9 @@ def _check_sizes(sizes: Floats, at: Floats) -> None:
             f"Too few points: a curve needs at least {RUNGS_TO_EXTRAPOLATE} different sizes, and "
             f"sizes has {len(np.unique(sizes))}."
         )
+    if not 1 <= len(at) <= _MOST_FORECASTS:
+        raise InputError(f"at takes 1 to {_MOST_FORECASTS:,} sizes, and has {len(at):,}.")
     for name, values in (("sizes", sizes), ("at", at)):
-        if not 1 <= len(values) <= _MOST_SIZES:
-            raise InputError(f"{name} takes 1 to {_MOST_SIZES:,} sizes, and has {len(values):,}.")
         if values.min() <= 0:
             raise InputError(f"{name} must be positive, and holds {values.min():g}.")
     if max(sizes.max(), at.max()) > _WIDEST_RATIO * min(sizes.min(), at.min()):

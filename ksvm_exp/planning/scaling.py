@@ -11,7 +11,7 @@ from ksvm_exp.planning.subsets import FOLDS
 
 _LARGEST_RUNG = 500  # keeps the check quick
 _STANDARD_ERRORS = 2.5  # the difference must be this clear,
-_SHARE = 0.05  # and this share of the error, to be worth a warning
+_SHARE = 0.05  # and this share of the error (or of a tenth of a guess's), to be worth a warning
 _LIBSVM_STEPS = 100_000
 
 
@@ -35,7 +35,8 @@ def harm_of_standardising(experiment: Experiment, fits: list[SubsetFit], n_jobs:
     if scaled.failed_share > 0:
         return [f"This learner fails on standardised numbers, and works without that. {remedy}"]
     harm = scaled.mean - as_they_are.mean
-    if harm > max(_STANDARD_ERRORS * standard_error, _SHARE * scaled.mean):
+    noticeable = _SHARE * max(scaled.mean, metric.error_of_guessing(table.y) / 10)
+    if harm > max(_STANDARD_ERRORS * standard_error, noticeable):
         with_it, without = (metric.number(metric.as_shown(r.mean)) for r in (scaled, as_they_are))
         return [
             f"Standardising the numbers harms this learner: on the same subsets of {n:,} rows, "

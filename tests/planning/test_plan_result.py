@@ -134,9 +134,16 @@ def test_a_power_law_is_extrapolated_whatever_the_order_and_the_unit():
     assert other["mean_error"].to_numpy() == pytest.approx(1000 * forecast["mean_error"], rel=1e-4)
 
 
+def test_a_long_noisy_log_of_a_training_job_is_extrapolated():
+    sizes = np.arange(10, 1001)
+    errors = 0.1 + 2 / np.sqrt(sizes) + np.random.default_rng(0).normal(0, 0.005, len(sizes))
+    forecast = extrapolate(sizes, errors, 0.005, 4000).iloc[0]
+    assert forecast["mean_error"] == pytest.approx(0.1 + 2 / np.sqrt(4000), abs=0.01)
+
+
 @pytest.mark.parametrize("errors", [ERRORS, np.zeros(5), [0.2, 0.1, 0, 0, 0], [0.99] * 5])
 @pytest.mark.parametrize("errors_se", [0, 0.01])
-def test_any_curve_gets_a_band_within_the_range_of_an_error(errors, errors_se):
+def test_flat_curves_and_zeros_get_an_ordered_band(errors, errors_se):
     forecast = extrapolate(SIZES, errors, errors_se, 1600).iloc[0]
     assert 0 <= forecast["mean_error_low"] <= forecast["mean_error"] <= forecast["mean_error_high"]
     assert forecast["mean_error"] == pytest.approx(errors[-1], abs=0.03)
