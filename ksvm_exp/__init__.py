@@ -8,15 +8,17 @@ from ksvm_exp.version import __version__
 
 if TYPE_CHECKING:
     from ksvm_exp.planning.api import plan
+    from ksvm_exp.planning.extrapolation import extrapolate
     from ksvm_exp.study.api import load, run
 
-__all__ = ["InputError", "RunError", "__version__", "load", "plan", "run"]
+__all__ = ["InputError", "RunError", "__version__", "extrapolate", "load", "plan", "run"]
 
 # Imported on first use, so that `--help` and the workers start quickly.
 _HOMES = {
     "run": "ksvm_exp.study.api",
     "load": "ksvm_exp.study.api",
     "plan": "ksvm_exp.planning.api",
+    "extrapolate": "ksvm_exp.planning.extrapolation",
 }
 
 

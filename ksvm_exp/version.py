@@ -10,7 +10,7 @@ FORMAT_VERSION = 2
 NUMERICS_VERSION = 1
 
 # Raise when the solver's last digits change. Mixing those is a warning, as for a library's version.
-SOLVER_REVISION = 1
+SOLVER_REVISION = 2
 
 # The libraries whose versions can change a stored row too.
 NUMERICAL_PACKAGES = ("numpy", "scipy", "numba", "scikit-learn")

@@ -163,7 +163,9 @@ class _SupportVectors(FittedLadder):
         W, b = np.zeros((len(which), d)), np.zeros(len(which))
         for row, solution in enumerate(self.solutions[i] for i in which):
             vectors, b[row] = self.X[solution.support], solution.intercept
-            if type(self.kernel) is Linear:
+            if getattr(solution, "normal", None) is not None:
+                W[row] = solution.normal
+            elif type(self.kernel) is Linear:
                 W[row] = solution.dual_coef @ vectors
             elif len(vectors):  # an affine function is known by its values at 0 and each eᵢ
                 values = solution.dual_coef @ self.kernel.gram(vectors, np.eye(d + 1, d, -1))

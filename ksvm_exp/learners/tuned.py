@@ -76,6 +76,10 @@ class TunedSVC(ClassifierMixin, BaseEstimator):
         self.classes_, self.support_ = self.model_.classes_, self.model_.support_
         return self
 
+    def decision_function(self, X: Any) -> Any:
+        check_is_fitted(self)
+        return self.model_.decision_function(validate_data(self, X, dtype=np.float64, reset=False))
+
     def predict(self, X: Any) -> Any:
         check_is_fitted(self)
         return self.model_.predict(validate_data(self, X, dtype=np.float64, reset=False))
