@@ -95,10 +95,11 @@ def plan(
         advice = suggest(unknown[0], {*OPTION_NAMES, *inspect.signature(plan).parameters})
         raise TypeError(f"plan() got an unexpected keyword argument {unknown[0]!r}. {advice}")
     groups_is_column = groups is None or isinstance(groups, str) or is_whole(groups)
+    reading |= {"label": label, "ignore": ignore, "groups": groups if groups_is_column else None}
     prepared = prepare_plan(
         data,
         PlanOptions(target, delta, metric, _as_sizes(sizes), trials, seed, scale),
-        TableOptions(label, groups if groups_is_column else None, ignore, **reading),
+        TableOptions(**reading),
         learner,
         y=y,
         group_values=None if groups_is_column else groups,

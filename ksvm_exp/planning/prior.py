@@ -43,20 +43,20 @@ class Prior:
 
 
 PRIOR = Prior(
-    exponent=0.749,
-    exponent_sd=0.503,
-    excess=0.519,
+    exponent=0.75,
+    exponent_sd=0.506,
+    excess=0.522,
     excess_sd=1.69,
     bend=0.0285,
-    bend_sd=1.76,
-    roughness=0.0439,
+    bend_sd=1.77,
+    roughness=0.0438,
     roughness_sd=1.67,
     roughness_per_slope=0.628,
     departure_length=3.05,
     departure_growth=0.11,
     own_noise=0.245,
     noise_decay=0.461,
-    widening=1.3,
+    widening=1.4,
 )
 
 
