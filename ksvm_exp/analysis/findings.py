@@ -40,7 +40,7 @@ def findings(grid: Grid, tables: dict[str, pd.DataFrame], settings: Sequence[Set
         (deltas > 3, scaling.along("power_delta")),
         (True, scaling.along("power_margin")),
         (epsilons > 3, scaling.along("power_eps")),
-        (True, [] if answered else _answers(grid, tables["complexity"], settings[0])),
+        (dimensions <= 2, [] if answered else _answers(grid, tables["complexity"], settings[0])),
         (False, scaling.too_few_points()),
         (False, scaling.mean_curves()),
     ]

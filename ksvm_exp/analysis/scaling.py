@@ -46,8 +46,10 @@ class Scaling:
             self._families([row for row in rows if row["verdict"] == verdict])
             for verdict in ("holds", "fails", "undecided")
         )
+        settings = {held_text(row) for row in rows}
+        at = f"at {settings.pop()} " if len(settings) == 1 else ""
         if growing:
-            clauses = [f"it still grows on {growing}"]
+            clauses = [f"{at}it still grows on {growing}"]
             if flat:
                 clauses.append(f"though it levels off on {flat}")
             yield (
@@ -55,8 +57,8 @@ class Scaling:
                 f"{', '.join(clauses)}."
             )
         elif flat:
-            rest = f"On {undecided} it is undecided" if undecided else "Elsewhere it may not"
-            yield f"On {flat}, the SVM's N has stopped growing with d. {rest}."
+            rest = f"On {undecided} it is undecided" if undecided else "On other X it may not"
+            yield f"On {flat}, the SVM's N {at}has stopped growing with d. {rest}."
 
     def along(self, law: str) -> Iterator[str]:
         """One sentence for each family's headline fit, with the spread over its other fits."""
@@ -174,7 +176,8 @@ class Scaling:
         if others.empty:
             return ""
         counts = others["verdict"].value_counts()
-        outcomes = [f"{verb} at {counts[v]}" for v, verb in _VERDICT_VERBS.items() if v in counts]
+        shares = counts if len(counts) > 1 else dict.fromkeys(counts.index, "each")
+        outcomes = [f"{verb} at {shares[v]}" for v, verb in _VERDICT_VERBS.items() if v in counts]
         claim = "independence" if verdict["claim"] == "flat_in_d" else "linearity"
         sentence = f" Of {counted(len(others), 'other setting')}, {claim} {listed(outcomes)}"
         differing = others["range"][others["verdict"] != verdict["verdict"]]

@@ -78,7 +78,7 @@ def verdict_words(verdicts: pd.DataFrame) -> str:
     if flat and flat["verdict"] == "holds":
         return "N is independent of d"
     if linear and linear["verdict"] == "holds":
-        return f"N is {CLAIMS[linear['claim']].words}"
+        return f"N grows linearly with {AXIS_WORDS[CLAIMS[linear['claim']].law]}"
     if flat:
         return "N grows with d"
     if linear is None or (verdicts["claim"] == "flat_in_d").any():

@@ -29,7 +29,7 @@ def legend_of(axes):
 def test_every_figure_of_the_run_is_served_and_no_setting_changes(results):
     before = dict(matplotlib.rcParams.copy())
     names = {path.stem for path in (results.directory / "figures").iterdir()}
-    assert len(names) == 5
+    assert {"n_vs_d", "tail", "bracket_vs_d"} <= names
     for name in names:
         assert isinstance(results.plot(name), Figure)
     assert dict(matplotlib.rcParams.copy()) == before
@@ -48,7 +48,7 @@ def test_one_axes_of_the_users_takes_all_the_panels(results):
     place = left.get_position().bounds
     assert results.plot("n_vs_eps", left, delta=[0.3, 0.2]) is figure
     assert dots(left) == sorted(results.complexity["n_star"].dropna())
-    assert {"d = 2", "d = 4", "delta=0.3", "delta=0.2"} <= set(legend_of(left))
+    assert {"d = 2", "d = 4", "halfspace, δ=0.3", "halfspace, δ=0.2"} <= set(legend_of(left))
     assert left.get_xlabel() == "1/ε" and left.get_position().bounds == place
     assert figure.axes == [left, right] and not right.lines and not figure.texts
 

@@ -1,8 +1,13 @@
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 import pytest
+
+from ksvm_exp.analysis.wording import STATUSES
+from ksvm_exp.report.content import Content
+from ksvm_exp.report.page.study import study_page
 
 sync_api = pytest.importorskip("playwright.sync_api", reason="playwright is not installed")
 
@@ -18,26 +23,32 @@ def browser():
 
 
 @pytest.fixture(params=[1280, 375], ids=["desktop", "phone"])
-def page(request, browser, drawn_run, tmp_path):
-    """The report alone in a directory. It must raise no error and ask for nothing else."""
-    address = Path(shutil.copy(drawn_run / "report.html", tmp_path)).as_uri()
+def visit(request, browser, tmp_path):
+    """Open a report that is alone in a directory. It must raise no error and ask for no more."""
+    path = tmp_path / "report.html"
     page = browser.new_page(viewport={"width": request.param, "height": 800}, offline=True)
     complaints, requests = [], []
     page.on("console", lambda message: complaints.append(message.text))
     page.on("pageerror", lambda error: complaints.append(str(error)))
     page.on("request", lambda request: requests.append(request.url))
-    page.goto(address)
-    yield page
+
+    def open_report(content):
+        path.write_bytes(content)
+        page.goto(path.as_uri())
+        return page
+
+    yield open_report
     page.close()
     assert complaints == []
-    assert [url for url in requests if not url.startswith("data:")] == [address]
+    assert [url for url in requests if not url.startswith("data:")] == [path.as_uri()]
 
 
 def column(page, place):
     return page.locator(f"#table-answers tbody tr:visible td:nth-child({place})").all_inner_texts()
 
 
-def test_a_reader_chooses_sorts_and_downloads(page, drawn_run):
+def test_a_reader_chooses_sorts_and_downloads(visit, drawn_run):
+    page = visit((drawn_run / "report.html").read_bytes())
     table = pd.read_csv(drawn_run / "complexity.csv")
     assert table["status"].nunique() > 1
     for (eps, delta), rows in table.groupby(["eps", "delta"]):
@@ -62,4 +73,31 @@ def test_a_reader_chooses_sorts_and_downloads(page, drawn_run):
 
     page.evaluate("document.querySelectorAll('details').forEach((part) => (part.open = true))")
     assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
-    assert page.evaluate("[...document.images].filter((image) => image.naturalWidth).length") == 5
+    shown = page.evaluate("[...document.images].filter((image) => image.naturalWidth).length")
+    assert shown == len(list(drawn_run.glob("figures/*.png")))
+
+
+def test_an_unfinished_run_with_every_status_keeps_n_in_view(visit, every_status):
+    content = Content.of(every_status)
+    named = content.tables["complexity"].assign(
+        distribution="a name that fills a phone's screen " * 2
+    )
+    content = replace(content, tables=content.tables | {"complexity": named})
+    page = visit(study_page({"": every_status}, content, []))
+    assert page.locator("#unfinished").is_visible()
+    shown = []
+    for eps in ("0.2", "0.1"):
+        page.get_by_label("Failure probability δ").select_option("0.3")
+        page.get_by_label("Excess risk ε").select_option(eps)
+        shown += column(page, 3)
+    assert sorted(shown) == [
+        "5 [?, 7] (no_lower_limit)",
+        "too_few_trials",
+        "unreachable",
+        "≤ 4 (below_ladder)",
+        "≥ 1,201 (above_table)",
+        "≥ 4,097 (above_ladder)",
+    ]
+    assert all(page.get_by_text(words).is_visible() for words in STATUSES.values())
+    box = page.locator("#table-answers tbody tr:visible td:nth-child(3)").first.bounding_box()
+    assert 0 <= box["x"] < box["x"] + box["width"] <= page.viewport_size["width"]

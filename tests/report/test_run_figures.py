@@ -7,6 +7,8 @@ import pytest
 from matplotlib.text import Text
 from numpy.testing import assert_allclose
 
+from ksvm_exp.report.content import Content
+from ksvm_exp.report.figures import available, paint
 from ksvm_exp.report.figures.canvas import UNFINISHED
 from ksvm_exp.report.figures.marks import ARROW_DOWN, ARROW_UP
 from ksvm_exp.report.figures.ticks import number, round_ticks, ticks_for
@@ -54,10 +56,11 @@ def test_the_five_main_figures_are_written_as_png_and_pdf(drawn_run):
 
 
 def test_the_marks_are_the_rows_of_the_tables(figures, analysis):
-    assert "at δ = 0.3" in words_in(figures["n_vs_d"])
+    delta = Content.of(analysis).settings[0].delta
+    assert f"at δ = {delta}" in words_in(figures["n_vs_d"])
     (axes,) = figures["n_vs_d"].axes
-    rows = analysis.tables["complexity"].query("delta == 0.3")
-    resolved, above = (rows[rows["status"] == status] for status in ("resolved", "above_ladder"))
+    rows = analysis.tables["complexity"].query(f"delta == {delta}")
+    resolved, above = rows.dropna(subset="n_star"), rows[rows["status"] == "above_ladder"]
     assert len(resolved) and len(above)
     dots = points(axes, lambda line: line.get_marker() in ("o", "s"))
     assert dots == sorted(zip(resolved["d"], resolved["n_star"], strict=True))
@@ -166,11 +169,21 @@ def test_a_run_without_rows_is_drawn_and_marked_unfinished(copied_run, figures_o
     path.write_text(json.dumps(manifest), encoding="utf-8")
     analysis = analyse_run(read_run(copied_run))
     figures = figures_of(analysis)
-    assert figures.keys() == MAIN
+    assert figures.keys() >= MAIN
     assert all(UNFINISHED in words_in(figure) for figure in figures.values())
     write_outputs(analysis, figures=True)
     assert "Unfinished run" in (copied_run / "report.html").read_text(encoding="utf-8")
     assert "unfinished run" in (copied_run / "complexity.tex").read_text(encoding="utf-8")
+
+
+def test_every_status_has_its_mark(every_status):
+    content = Content.of(every_status).where({"delta": [0.3]})
+    figure = paint(available(content)["n_vs_d"], content).figure
+    (axes,) = figure.axes
+    for arrow, limits in ((ARROW_UP, [1201, 4097]), (ARROW_DOWN, [4, 7])):
+        marks = points(axes, lambda line, arrow=arrow: line.get_marker() is arrow["marker"])
+        assert sorted(n for _, n in marks) == limits
+    assert "no N is enough" in words_in(figure) and "no estimate" in words_in(figure)
 
 
 def test_ticks_are_round_and_plainly_written():

@@ -23,7 +23,7 @@ def test_tables_only_leaves_no_stale_figure_and_keeps_the_users_files(copied_run
 
 
 def test_a_redraw_removes_the_figures_that_it_does_not_make(copied_run):
-    before = names_in(copied_run / "figures") - {"n_vs_eps.png", "n_vs_eps.pdf"}
+    before = {name for name in names_in(copied_run / "figures") if "_eps" not in name}
     (copied_run / "figures" / "ratios.pdf").write_bytes(b"stale")
     outputs.write_outputs(analyse_run(read_run(copied_run), eps=0.15), figures=True)
     assert names_in(copied_run / "figures") == before

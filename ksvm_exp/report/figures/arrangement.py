@@ -128,7 +128,8 @@ class Arranger:
         panels = []
         for identity, part in list(groups.items())[:MOST_PANELS]:
             lines = _groups(part, coloured)
-            title = describe(dict(zip(parted, identity, strict=True)), parted)
+            named = [SYMBOLS.get(key, key) for key in parted]
+            title = describe(dict(zip(named, identity, strict=True)), named)
             panels.append(Panel(title, {series[key]: lines[key] for key in shown if key in lines}))
         notes = []
         if len(panels) < len(groups):

@@ -15,6 +15,7 @@ from ksvm_exp.report.figures.marks import ARROW_DOWN, IN_LEGEND
 from ksvm_exp.report.figures.ticks import log_limits, number, round_ticks, set_ticks
 
 _SAMPLES = "training samples N"
+_MOST_BANDS = 5
 _TRAINING: dict[str, Any] = {"linestyle": (0, (3, 1.5)), "linewidth": 0.9}
 _BEST: dict[str, Any] = {"linestyle": (0, (1, 1.5)), "linewidth": 1.3}
 _PLAIN: dict[str, Any] = {"markersize": 3}
@@ -41,11 +42,14 @@ def learning_curves(arranger: Arranger) -> Canvas:
     least = min(max(min(risks, default=0.1), min(content.favourites("eps")) / 30), top / 2)
     linear_below = 10.0 ** math.floor(math.log10(least))
     _samples_axis(canvas, arrangement)
+    crowded = any(len(panel.lines) > _MOST_BANDS for panel in arrangement.panels)
     for axes, panel in canvas.panels():
         axes.set_yscale("symlog", linthresh=linear_below, linscale=0.4)
         set_ticks(axes.yaxis, [0, *round_ticks(linear_below, top, most=5)])
         axes.set_ylim(-0.12 * linear_below, top)
         same_best = len({rows["best_risk"].iloc[0] for rows in panel.lines.values()}) == 1
+        for series, line in list(panel.lines.items())[-1 if crowded else 0 :]:
+            _draw_band(canvas, axes, series, line)
         for series, line in panel.lines.items():
             _draw_risks(canvas, axes, series, line)
             colour = "black" if same_best else series.colour
@@ -53,6 +57,8 @@ def learning_curves(arranger: Arranger) -> Canvas:
             canvas.explain("Lp(H)", color="black", **_BEST)
     if arrangement.panels:
         canvas.notes.append(f"The risk axis is linear below {number(linear_below)}.")
+    if crowded:
+        canvas.notes.append("Only the last line of a panel has its band.")
     if any(mean > top for mean in arrangement.values("mean_risk")):
         canvas.notes.append("Where a few trials are far off, the mean leaves the axis.")
     if (content.tables["complexity"]["best_risk_source"] == "learner_limit").any():
@@ -73,16 +79,19 @@ def _highest_risk(arrangement: Arrangement, largest: float) -> float:
     return 1.3 * min(highest, 10 * typical) or 1.0
 
 
-def _draw_risks(canvas: Canvas, axes: Axes, series: Series, rows: pd.DataFrame) -> None:
-    names = ("n", "mean_risk", "risk_q05", "risk_q95", "mean_train_risk")
-    n, mean, low, high, training = rows[list(names)].to_numpy(float).T
+def _draw_band(canvas: Canvas, axes: Axes, series: Series, rows: pd.DataFrame) -> None:
+    n, low, high = rows[["n", "risk_q05", "risk_q95"]].to_numpy(float).T
     axes.fill_between(n, low, high, color=series.colour, alpha=0.15, linewidth=0)
     if len(n) == 1:
         draw_intervals(axes, series, n, low, high)
+    canvas.explain("5% to 95% of trials", Patch(color=GREY, alpha=0.2, linewidth=0))
+
+
+def _draw_risks(canvas: Canvas, axes: Axes, series: Series, rows: pd.DataFrame) -> None:
+    n, mean, training = rows[["n", "mean_risk", "mean_train_risk"]].to_numpy(float).T
     axes.plot(n, mean, color=series.colour, marker=series.marker, markersize=3)
     axes.plot(n, training, color=series.colour, marker="_" if len(n) == 1 else "", **_TRAINING)
     canvas.explain("mean risk", marker="o", markersize=3)
-    canvas.explain("5% to 95% of trials", Patch(color=GREY, alpha=0.2, linewidth=0))
     canvas.explain("training risk", **_TRAINING)
     if "predicted_risk" in rows and rows["predicted_risk"].notna().any():
         axes.plot(n, rows["predicted_risk"].to_numpy(float), color="black", zorder=3, **_THEORY)

@@ -93,9 +93,9 @@ def _draw_fits(canvas: Canvas, axes: Axes, axis: Axis, panel: Panel) -> None:
         if fit := _fit_of(line, laws, axis, content):
             fits[series] = fit
     room = _MOST_LINES_TOGETHER if len(canvas.axes) == 1 else _MOST_REMARKS
-    if len(fits) > room:  # only the line that the summary speaks of
+    if fits and len(canvas.arrangement.series) > room:  # only the line that the summary speaks of
         verdicts = {series: _verdicts_of(fit, content) for series, fit in fits.items()}
-        chosen = max(fits, key=lambda series: verdicts[series]["headline"].any())
+        chosen = max(reversed(fits), key=lambda series: verdicts[series]["headline"].any())
         fits = {chosen: fits[chosen]}
     for series, fit in fits.items():
         text = exponent_text(fit, growth).removeprefix("no single power law: ")
