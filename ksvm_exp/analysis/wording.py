@@ -60,7 +60,7 @@ def counted(count: int, thing: str) -> str:
 def records_of(table: pd.DataFrame) -> list[dict[str, Any]]:
     """A table's rows as dictionaries; quicker than `to_dict`."""
     columns = list(table.columns)
-    return [dict(zip(columns, row, strict=True)) for row in table.itertuples(index=False)]
+    return [dict(zip(columns, row, strict=True)) for row in table.to_numpy(object).tolist()]
 
 
 def span(name: str, values: Sequence[float]) -> str:

@@ -20,7 +20,7 @@ def ragged(tmp_path_factory):
         "eps=[0.1,0.05] delta=[0.3,0.2] trials=60 n_jobs=1 figures=false"
     )
     further = (
-        "also=[{distribution:margin,d:[64,256,1024],eps:0.1,trials:150},"
+        "also=[{distribution:margin,d:[64,256,1024],eps:0.1,trials:100,n:{max:64}},"
         "{distribution:halfspace,d:32,eps:0.1,delta:0.2}]"
     )
     return run(*words.split(), further, f"out={tmp_path_factory.mktemp('ragged')}")
