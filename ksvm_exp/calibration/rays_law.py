@@ -6,6 +6,7 @@ are unseen", which has probability (1 − kq)^N, a ray hides exactly j points wi
 all of its points with z^levels. Multiplying these out over the rays gives the tail as a sum.
 """
 
+import bisect
 import functools
 import math
 from decimal import Decimal, localcontext
@@ -50,6 +51,24 @@ def rays_tail(n: int, eps: float, d: int, mass: float, levels: int = 12) -> floa
         if 1 - mass >= eps - _ROUNDING:  # without the origin, everything is called positive
             tail += on_rays**n
         return float(tail)
+
+
+def rays_complexity(eps: float, delta: float, d: int, mass: float, levels: int = 12) -> int:
+    """The exact N(ε, δ): the least n at which `rays_tail` is at most δ.
+
+    Examples
+    --------
+    >>> rays_complexity(0.05, 0.01, d=8, mass=0.1, levels=1)
+    166
+    """
+
+    def is_enough(n: int) -> bool:
+        return rays_tail(n, eps, d, mass, levels) <= delta
+
+    enough = 1
+    while not is_enough(enough):
+        enough *= 2
+    return bisect.bisect_left(range(enough), True, key=is_enough)
 
 
 @functools.cache

@@ -1,4 +1,3 @@
-import bisect
 import itertools
 
 import numpy as np
@@ -8,7 +7,7 @@ from sklearn.svm import SVC
 
 from ksvm_exp import InputError
 from ksvm_exp.analysis.bounds import scenario_bound
-from ksvm_exp.calibration.rays_law import rays_tail
+from ksvm_exp.calibration.rays_law import rays_complexity, rays_tail
 from ksvm_exp.distributions.rays import Rays
 
 HARD_LINE = "distribution=rays kernel=linear learner.svm.C=inf"
@@ -86,10 +85,7 @@ def test_any_rule_has_an_exact_risk(study):
 @pytest.mark.parametrize(("d", "levels"), [(2, 12), (8, 12), (8, 1), (5, 3)])
 def test_the_automatic_mass_is_near_the_hardest(d, levels):
     def needed(mass):
-        sizes = range(1000)
-        return bisect.bisect(
-            sizes, False, key=lambda n: rays_tail(n, 0.05, d, mass, levels) <= 0.01
-        )
+        return rays_complexity(0.05, 0.01, d, mass, levels)
 
     mass = Rays.auto_parameters({"mass": "auto", "levels": levels}, d, 0.05)["mass"]
     # N peaks where a whole number of points weighs just ε.

@@ -17,7 +17,7 @@ from ksvm_exp.report.figures.marks import ARROW_DOWN, ARROW_UP, IN_LEGEND
 from ksvm_exp.report.figures.ticks import log_limits, round_ticks, set_ticks
 
 _FIGURES = ("search", "search_2", "search_3", "search_4")
-_CANDIDATE: dict[str, Any] = {"marker": "o", "markersize": 2.5, "markeredgewidth": 0}
+_CANDIDATE: dict[str, Any] = {"markersize": 3, "markeredgewidth": 0}
 _WINNER: dict[str, Any] = {"marker": "*", "markersize": 11, "markerfacecolor": "white"}
 _NEVER: dict[str, Any] = {"marker": "x", "linestyle": "none"}
 
@@ -70,8 +70,8 @@ def _candidates(content: Content, key: str) -> pd.DataFrame:
 def _draw_candidates(canvas: Canvas, axes: Axes, series: Series, rows: pd.DataFrame) -> None:
     rough = rows[rows["status"] == "rough"]
     draw_intervals(axes, series, rough["value"], rough["n_low"], rough["n_high"], alpha=0.18)
-    axes.plot(rough["value"], rough["n_star"], color=series.colour, linestyle="none", **_CANDIDATE)
-    canvas.explain("candidate, rough 95% interval", linewidth=0.4, **_CANDIDATE)
+    axes.plot(rough["value"], rough["n_star"], series.marker, color=series.colour, **_CANDIDATE)
+    canvas.explain("candidate, rough 95% interval", marker="o", linewidth=0.4, **_CANDIDATE)
     for status, limit, arrow, label in (
         ("above_ladder", "n_low", ARROW_UP, "at least this"),
         ("below_ladder", "n_high", ARROW_DOWN, "at most this"),
