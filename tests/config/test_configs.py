@@ -76,10 +76,11 @@ def test_a_ladder_is_its_rounded_geometric_series(least, extent, ratio):
     assert list(ladder.rungs) == sorted(n for n in series if n <= least + extent)
 
 
-def test_the_manual_explains_every_config_key():
+def test_the_manual_explains_every_key_distribution_and_learner():
     manual = (Path(__file__).parents[2] / "docs" / "config.md").read_text(encoding="utf-8")
     config = read_request([]).config
     keys = {*config, *(f"n.{key}" for key in config["n"])} - {"n"}
+    keys |= {*option_names("distribution"), *option_names("learner")}
     assert keys <= set(re.findall(r"`([\w.]+)`", manual))
 
 
