@@ -142,7 +142,7 @@ BOUNDS = (
         "upper_scenario",
         "upper",
         "bound",
-        "least N with P[Binomial(N, ε) < VC] ≤ δ",
+        "min{N: P[Binomial(N, ε) < VC] ≤ δ}",
         "Campi and Garatti 2008",
         _upper_scenario,
     ),

@@ -14,6 +14,7 @@ from ksvm_exp.analysis.bounds import least_upper_bound
 from ksvm_exp.analysis.evidence import Floats
 from ksvm_exp.analysis.grid import Grid, Point, Record
 from ksvm_exp.analysis.names import Names, is_distribution_key, keys_as_typed
+from ksvm_exp.analysis.setting import Setting
 from ksvm_exp.analysis.wording import answer_text, held_text, interval, records_of
 
 _WORST_CASE_COLUMNS = [
@@ -143,10 +144,12 @@ def is_about_bounds(grid: Grid) -> bool:
     )
 
 
-def sentences(grid: Grid, tables: dict[str, pd.DataFrame]) -> Iterator[str]:
-    """The bracket, its constants, and how N stands to the published lower bounds."""
+def sentences(
+    grid: Grid, tables: dict[str, pd.DataFrame], setting: Setting | None = None
+) -> Iterator[str]:
+    """The bracket at this ε and δ, its constants, and how N stands to the lower bounds."""
     names = Names(grid)
-    yield from _bracket_sentence(tables["worst_case"], names)
+    yield from _bracket_sentence(tables["worst_case"], names, setting)
     sides = records_of(tables["bracket"])
     for lower, upper in zip(sides[::2], sides[1::2], strict=True):
         if lower["status"] == "resolved":
@@ -165,19 +168,20 @@ def _for(names: Names, row: Record) -> str:
     return f" for {learner}" if learner else ""
 
 
-def _bracket_sentence(worst_case: pd.DataFrame, names: Names) -> Iterator[str]:
+def _bracket_sentence(
+    worst_case: pd.DataFrame, names: Names, setting: Setting | None
+) -> Iterator[str]:
     rows = worst_case[(worst_case["status"] == "resolved") & worst_case["n_upper"].notna()]
     rows = rows[rows["n_low"] <= rows["n_upper"]]  # the others get a warning
     if rows.empty:
         return
     widths = rows["n_upper"] / rows["n_star"]
-    row = records_of(rows.sort_values(["d", "eps", "delta"], ascending=[True, False, False]))[-1]
+    shown = setting.rows_of(rows) if setting and len(setting.rows_of(rows)) else rows
+    row = records_of(shown.sort_values(["d", "eps", "delta"], ascending=[True, False, False]))[-1]
     if len(rows) == 1:
         width = f"That is a factor of {widths.min():.2f}."
     else:
-        width = (
-            f"Its {len(rows)} brackets span factors of {widths.min():.2f} to {widths.max():.2f}."
-        )
+        width = f"The brackets span factors of {widths.min():.2f} to {widths.max():.2f}."
     yield (
         f"Over separable distributions, N_H{_for(names, row)} at {held_text(row)} is at least "
         f"{answer_text(row)}, as measured on {names.distribution(row['cell'])}, and at most "
