@@ -14,6 +14,7 @@ Floats = NDArray[np.float64]
 LEVEL = 0.9
 QUANTILES = (0.5, (1 - LEVEL) / 2, (1 + LEVEL) / 2)  # an estimate, and its lower and upper limit
 _FEWEST_REACHING = 0.25  # the share of the curves that must meet the target for an estimate
+_POINT_AMONG_REACHING = 2 / 3  # their median was too small on the tables that were tuned on
 LIKELY = 0.8  # the share of the plausible curves that meet the target at `n_likely` rows
 
 
@@ -60,8 +61,9 @@ def read_answer(curves: PlausibleCurves, target: float, *, can_rule_out: bool = 
         return Answer("below_ladder", None, None, n_high, n_likely)
     reaching = needed[np.isfinite(needed)]
     if len(reaching) >= _FEWEST_REACHING * len(needed):
-        # Curves that level off short of the target say nothing of where the others cross it.
-        best = max(np.quantile(reaching, 0.5, method="inverted_cdf"), low)
+        # Where many curves never meet the target, the median lies far out or nowhere.
+        among_reaching = np.quantile(reaching, _POINT_AMONG_REACHING, method="inverted_cdf")
+        best = max(min(middle, among_reaching), low)
         status = "measured" if best <= sizes[count - 1] else "extrapolated"
         return Answer(status, whole(best), n_low, n_high, n_likely)
     if low < math.inf:
