@@ -10,12 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from ksvm_exp.planning.prior import PRIOR, Prior, departure_covariance, members_of
+from ksvm_exp.planning.prior import PRIOR, Prior, departure_covariance, free_covariance, members_of
 
 Floats = NDArray[np.float64]
 
 DRAWS = 2000
-_LEVEL_VARIANCE = 25.0  # of ln(error) at the top: so wide that the measurements alone decide
 _LARGEST_LOG = 50  # keeps the wildest curves from overflowing
 _CLEARANCE = 3  # standard errors between the top rung and 0
 _FINEST_NOISE = 0.002  # no measured mean is taken as more precise than this share of itself
@@ -73,23 +72,23 @@ def draw_mean_curves(
     # Matheron's rule: draw curves from the prior, then move each by the regression on its misses.
     count = len(sizes)
     u = np.concatenate([measured.u, np.log(at / sizes.max())])
-    departure = departure_covariance(prior, u)
+    departure, free = departure_covariance(prior, u), free_covariance(u)
     curves = members.log_errors(u)[chosen] + roughness * _normal(departure, rng)
-    curves += rng.normal(0, np.sqrt(_LEVEL_VARIANCE), (DRAWS, 1))
+    curves += _normal(free, rng)
     misses = measured.values - curves[:, :count] - _normal(measured.noise, rng)
     axes, departure_variances = _independent_axes(measured, prior)
     pulls = (misses @ axes / (1 + roughness**2 * departure_variances)) @ axes.T
-    curves += _LEVEL_VARIANCE * pulls.sum(axis=1, keepdims=True)
-    curves += roughness**2 * (pulls @ departure[:count])
+    curves += pulls @ free[:count] + roughness**2 * (pulls @ departure[:count])
 
     top = [np.argmax(sizes)]
     changes = curves[:, u > 0] - curves[:, top]
     curves[:, u > 0] += (prior.widening - 1) * (changes - np.median(changes, axis=0))
 
     errors = measured.scale * np.exp(curves.clip(max=_LARGEST_LOG))
-    floors = errors[:, top] * (1 - members.excess[chosen])
-    too_high = _excess_level(errors[:, :count], measured) + measured.lift
-    return (errors[:, count:] - too_high).clip(0), (floors - too_high).clip(0)
+    lowered = (errors - _excess_level(errors[:, :count], measured) - measured.lift).clip(0)
+    # Beyond the top a curve is lowered in proportion, or it would run into 0.
+    lowered[:, u > 0] = lowered[:, top] * errors[:, u > 0] / errors[:, top]
+    return lowered[:, count:], lowered[:, top] * (1 - members.excess[chosen])
 
 
 def _excess_level(errors: Floats, measured: LogMeans) -> float:
@@ -104,12 +103,12 @@ def _excess_level(errors: Floats, measured: LogMeans) -> float:
 
 
 def _independent_axes(measured: LogMeans, prior: Prior) -> tuple[Floats, Floats]:
-    """Axes (columns) along which level and noise have variance 1, and departures are independent.
+    """Axes (columns) along which departures are independent, and the rest has variance 1.
 
     Along them the means' covariance is diagonal for every roughness, so that no member needs a
     matrix inverse of its own. The second result is the departures' variance along each axis.
     """
-    whiten = np.linalg.inv(np.linalg.cholesky(measured.noise + _LEVEL_VARIANCE))
+    whiten = np.linalg.inv(np.linalg.cholesky(measured.noise + free_covariance(measured.u)))
     departure = whiten @ departure_covariance(prior, measured.u) @ whiten.mT
     variances, rotation = np.linalg.eigh(departure)
     return whiten.mT @ rotation, variances.clip(0)

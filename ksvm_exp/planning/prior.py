@@ -20,6 +20,9 @@ from ksvm_exp.planning.families import shape
 Floats = NDArray[np.float64]
 
 _MEMBERS = 2048
+_LEVEL_SD = 5.0  # of ln(error) at the top: so wide that the measurements alone decide
+_SMALL = 1 / 16  # of the top. Below it, a curve says little about what lies beyond the top
+_SMALL_SD = 0.5
 
 
 @dataclass(frozen=True)
@@ -91,6 +94,12 @@ def departure_covariance(prior: Prior, u: Floats) -> Floats:
     distance = np.abs(u[:, None] - u) / prior.departure_length
     size = np.exp(-prior.departure_growth * np.minimum(u, 0))
     return np.outer(size, size) * (1 + distance) * np.exp(-distance)
+
+
+def free_covariance(u: Floats) -> Floats:
+    """Of what no member restricts: a curve's level, and a random walk towards the small sizes."""
+    below = np.maximum(np.log(_SMALL) - u, 0)
+    return _LEVEL_SD**2 + _SMALL_SD**2 * np.minimum.outer(below, below)
 
 
 def noise_covariance(prior: Prior, sizes: Floats, standard_errors: Floats) -> Floats:

@@ -8,9 +8,8 @@ import pytest
 from matplotlib.figure import Figure
 from sklearn.naive_bayes import GaussianNB
 
-from ksvm_exp import InputError, plan
+from ksvm_exp import InputError, extrapolate, plan
 from ksvm_exp.planning import output
-from ksvm_exp.planning.extrapolation import extrapolate
 from ksvm_exp.store import directory
 
 SIZES = np.array([50, 100, 200, 400, 800])
@@ -54,8 +53,9 @@ def test_the_answer_leads_with_a_size_that_is_likely_to_be_enough(result):
 
 
 def test_a_target_that_may_be_out_of_reach_says_how_far_the_plan_looked():
-    result = plan(*draw(60, np.random.default_rng(0)), target=0.01, learner=GaussianNB(), trials=10)
-    assert "may be out of reach even with 6,000 rows" in result.answer
+    X, y = draw(90, np.random.default_rng(0))
+    result = plan(X[:, :1], y, target=0.001, learner=GaussianNB(), trials=10)
+    assert "may be out of reach even with 9,000 rows" in result.answer
 
 
 def test_the_page_shows_the_observed_error_and_that_of_guessing(result):
@@ -132,6 +132,13 @@ def test_a_power_law_is_extrapolated_whatever_the_order_and_the_unit():
     ).all()
     other = extrapolate(SIZES[::-1], 1000 * ERRORS[::-1], [1] * 5, at)
     assert other["mean_error"].to_numpy() == pytest.approx(1000 * forecast["mean_error"], rel=1e-4)
+
+
+def test_a_sudden_drop_at_the_smallest_sizes_does_not_widen_the_band():
+    sizes = [6, 12, 25, 50, 100, 200, 400, 800]
+    errors = [0.3, 0.25, 0.09, 0.08, 0.077, 0.075, 0.074, 0.074]
+    forecast = extrapolate(sizes, errors, 0.001, 8000).iloc[0]
+    assert 0.06 < forecast["mean_error_low"] < forecast["mean_error_high"] < 0.08
 
 
 def test_a_long_noisy_log_of_a_training_job_is_extrapolated():
