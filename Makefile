@@ -21,6 +21,9 @@ lint: .venv/installed-dev
 bench: .venv/installed
 	$(BIN)/python benchmarks/solver.py
 	$(BIN)/python benchmarks/study.py
+	$(BIN)/python benchmarks/regression.py
+	$(BIN)/python benchmarks/search.py
+	$(BIN)/python benchmarks/notebook.py
 	$(BIN)/python benchmarks/plan.py
 
 install: .venv/installed

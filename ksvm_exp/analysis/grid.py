@@ -1,6 +1,6 @@
 """A run's measured cells, with the ε and δ at which they are read."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -39,45 +39,29 @@ class Grid:
     delta: tuple[float, ...]
     keys: list[str]
     _key_values: dict[str, Record]
-    _asked: dict[str, tuple[Sequence[float], Sequence[float]]]  # each cell's ε and δ
 
     @classmethod
     def of(
-        cls,
-        run: StoredRun,
-        eps: Sequence[float],
-        delta: Sequence[float],
-        best_risk: float | None,
-        overridden: Collection[str] = (),
+        cls, run: StoredRun, eps: Sequence[float], delta: Sequence[float], best_risk: float | None
     ) -> "Grid":
-        """Each cell is read at the ε and δ of its own grid, unless these are `overridden`."""
+        """Each cell is read at the ε and δ of its own grid; those given stand in if it has none."""
         cells = run.cells
         columns = key_columns([cell.labels for cell in cells], run.manifest["swept"])
-        asked = {
-            cell.id: (
-                eps if "eps" in overridden else cell.eps or eps,
-                delta if "delta" in overridden else cell.delta or delta,
-            )
-            for cell in cells
-        }
-        every_eps, every_delta = (
-            tuple(sorted({value for values in each for value in values}, reverse=True))
-            for each in zip(*asked.values(), strict=True)
-        )
+        every_eps = {value for cell in cells for value in cell.eps or eps}
+        every_delta = {value for cell in cells for value in cell.delta or delta}
         return cls(
             [Measured(cell, run.scope(cell), run.rows, best_risk) for cell in cells],
-            every_eps,
-            every_delta,
+            tuple(sorted(every_eps, reverse=True)),
+            tuple(sorted(every_delta, reverse=True)),
             list(columns),
             {cell.id: key_values(cell.labels, columns) for cell in cells},
-            asked,
         )
 
     def eps_of(self, measured: Measured) -> list[float]:
-        return [eps for eps in self._asked[measured.cell.id][0] if measured.cell.measures(eps)]
+        return [eps for eps in measured.cell.eps or self.eps if measured.cell.measures(eps)]
 
     def delta_of(self, measured: Measured) -> list[float]:
-        return list(self._asked[measured.cell.id][1])
+        return list(measured.cell.delta or self.delta)
 
     def points(self) -> Iterator[Point]:
         for measured in self.cells:
