@@ -11,6 +11,7 @@ from ksvm_exp.analysis.evidence import RESAMPLES, ROUNDING, Band, Evidence, Floa
 # Where the tail itself is interpolated, rungs are added until they are this close.
 _NARROW_BRACKET = 1.05
 _ZERO_EXCESS = 1e-9
+_STEEPEST = 6  # a quantile that falls faster than N⁻⁶ is no line on log–log axes
 
 
 @dataclass(frozen=True)
@@ -45,15 +46,13 @@ class Estimate:
 def estimate(evidence: Evidence, eps: float, delta: float, stepwise: bool) -> Estimate:
     """Follow the 1 − δ quantile of the excess down to ε, on log–log axes.
 
-    Where that quantile moves in steps, or is zero or infinite, follow the tail down to δ instead.
+    Where that quantile moves in steps or jumps, follow the tail down to δ instead.
     """
     rungs = evidence.rungs
     views = [evidence, *evidence.alternatives()]
     quantiles = np.array(_envelope([view.quantiles(delta) for view in views]))
     last = _last_failing(quantiles >= eps - ROUNDING)
-    inside = np.flatnonzero((last >= 0) & (last < len(rungs) - 1))
-    ends = np.r_[quantiles[inside, last[inside]], quantiles[inside, last[inside] + 1]]
-    by_tail = stepwise or not np.all(np.isfinite(ends) & (ends > _ZERO_EXCESS))
+    by_tail = stepwise or _jumps(rungs, quantiles, last)
     wide: list[tuple[int, int]] = []
     if by_tail:
         tails = np.array(_envelope([view.tails(eps) for view in views]))
@@ -100,6 +99,17 @@ def resampled_log_n(evidence: Evidence, eps: float, delta: float, point: Estimat
             (ends[1] - ends[0]) / (2 * 1.96) * np.random.default_rng(0).standard_normal(RESAMPLES)
         )
     return log_n
+
+
+def _jumps(rungs: Floats, quantiles: Floats, last: NDArray[np.intp]) -> bool:
+    """Whether a curve crosses ε in a jump, as where each fit is either flawless or useless."""
+    curves = np.flatnonzero((last >= 0) & (last < len(rungs) - 1))
+    left = last[curves]
+    before, after = quantiles[curves, left], quantiles[curves, left + 1]
+    if np.isinf(before).any() or (after <= _ZERO_EXCESS).any():
+        return True
+    smooth_fall = np.maximum((rungs[left + 1] / rungs[left]) ** _STEEPEST, 2)
+    return bool((before > smooth_fall * after).any())
 
 
 def _envelope(bands: list[Band]) -> Band:

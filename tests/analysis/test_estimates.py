@@ -128,3 +128,11 @@ def test_a_law_that_the_grid_cannot_identify_gets_no_number():
 )
 def test_a_verdict_needs_the_whole_interval(claim, low, high, verdict):
     assert CLAIMS[claim].judge(low, high) == verdict
+
+
+def test_a_risk_that_is_either_flawless_or_useless_is_read_from_its_tail():
+    # Each fit is useless with probability exp(−N/30), so N(0.2, 0.1) = 30·ln 10 = 69.
+    useless = np.random.default_rng(0).random((4000, 1)) < np.exp(-RUNGS / 30)
+    found = estimate(evidence(np.where(useless, 0.5, 1e-4)), 0.2, 0.1, stepwise=False)
+    assert found.low <= 30 * math.log(10) <= found.high
+    assert found.n == pytest.approx(69, abs=2) and found.wide_brackets
