@@ -20,12 +20,13 @@ from scipy.special import logsumexp
 
 from ksvm_exp.planning.answer import LEVEL, QUANTILES
 from ksvm_exp.planning.posterior import draw_mean_curves, log_likelihoods, on_log_axes
-from ksvm_exp.planning.prior import PRIOR, Prior, noise_covariance
+from ksvm_exp.planning.prior import PRIOR, Prior, members_of, noise_covariance
 
 Floats = NDArray[np.float64]
 
 REACHES = (2, 4, 8)  # each curve is forecast at these multiples of its top rung
 _CURVES_BY_TOP = {140: 100, 395: 400, 1580: 150}  # how many curves the fit uses from each top rung
+_MEMBERS = 2048  # fewer than a forecast weighs, as the search needs hundreds of rounds
 _BATCH = 20  # curves at a time, few enough to stay in the processor's cache
 _WIDENINGS = (1.0, 1.1, 1.2, 1.3, 1.4, 1.5, 1.75, 2.0)
 _CHECKED_TOP = 395
@@ -113,12 +114,13 @@ def _range_of(name: str) -> tuple[float, float]:
 
 def _log_forecast(curves: Curves, prior: Prior) -> Floats:
     """ln p(beyond | rungs) = ln p(rungs and beyond) − ln p(rungs), for each curve."""
+    members = members_of(prior, _MEMBERS)
 
     def log_evidence(count: int) -> Floats:
         sizes, errors = curves.sizes[:count], curves.errors[:, :count]
         noise = noise_covariance(prior, sizes, curves.standard_errors[:, :count])
         measured = on_log_axes(sizes, errors, noise, curves.top)
-        return logsumexp(log_likelihoods(measured, prior), axis=1)
+        return logsumexp(log_likelihoods(measured, members, prior), axis=1)
 
     return log_evidence(len(curves.sizes)) - log_evidence(len(curves.sizes) - len(REACHES))
 

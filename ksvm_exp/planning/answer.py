@@ -59,11 +59,8 @@ def read_answer(curves: PlausibleCurves, target: float, *, can_rule_out: bool = 
     n_high, n_likely = whole(high), whole(min(likely, high))
     if middle == 0:
         return Answer("below_ladder", None, None, n_high, n_likely)
-    reaching = needed[np.isfinite(needed)]
-    if len(reaching) >= _FEWEST_REACHING * len(needed):
-        # Where many curves never meet the target, the median lies far out or nowhere.
-        among_reaching = np.quantile(reaching, _POINT_AMONG_REACHING, method="inverted_cdf")
-        best = max(min(middle, among_reaching), low)
+    if np.isfinite(needed).mean() >= _FEWEST_REACHING:
+        best = max(min(middle, _size_if_reachable(curves, target)), low)
         status = "measured" if best <= sizes[count - 1] else "extrapolated"
         return Answer(status, whole(best), n_low, n_high, n_likely)
     if low < math.inf:
@@ -71,6 +68,23 @@ def read_answer(curves: PlausibleCurves, target: float, *, can_rule_out: bool = 
     if can_rule_out and count >= RUNGS_TO_EXTRAPOLATE:
         return Answer("unreachable", None, int(sizes[-1]), None)
     return Answer("too_small", None, int(sizes[count - 1]), None)
+
+
+def _size_if_reachable(curves: PlausibleCurves, target: float) -> float:
+    """An estimate from the curves that meet the target, for where the median is far out or nowhere.
+
+    A harder target leaves only the steeper curves, so it could get a smaller size than an easier
+    one. To prevent that, easier targets are read too, and the largest size counts.
+    """
+    rungs = len(curves.rungs)
+    lowest_errors = curves.quantile[:, rungs - 1 :].min(axis=1)
+    others = np.quantile(lowest_errors, np.linspace(_FEWEST_REACHING, 0.75, 21))
+    sizes = []
+    for each in [target, *others[others > target]]:
+        needed = rows_needed(curves.sizes, curves.quantile, rungs, each)
+        reaching = needed[np.isfinite(needed)]
+        sizes.append(np.quantile(reaching, _POINT_AMONG_REACHING, method="inverted_cdf"))
+    return float(max(sizes))
 
 
 def rows_needed(sizes: Floats, curves: Floats, rungs: int, target: float) -> Floats:

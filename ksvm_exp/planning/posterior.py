@@ -10,11 +10,19 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
 
-from ksvm_exp.planning.prior import PRIOR, Prior, departure_covariance, free_covariance, members_of
+from ksvm_exp.planning.prior import (
+    PRIOR,
+    Members,
+    Prior,
+    departure_covariance,
+    free_covariance,
+    members_of,
+)
 
 Floats = NDArray[np.float64]
 
 DRAWS = 2000
+_CANDIDATES = 2**15  # so many that even precise rungs leave more than a few plausible
 _LARGEST_LOG = 50  # keeps the wildest curves from overflowing
 _CLEARANCE = 3  # standard errors between the top rung and 0
 _FINEST_NOISE = 0.002  # no measured mean is taken as more precise than this share of itself
@@ -44,9 +52,8 @@ def on_log_axes(sizes: Floats, means: Floats, covariance: Floats, top: float) ->
     return LogMeans(np.log(sizes / top), np.log(means / scale), noise, scale, lift)
 
 
-def log_likelihoods(measured: LogMeans, prior: Prior) -> Floats:
+def log_likelihoods(measured: LogMeans, members: Members, prior: Prior) -> Floats:
     """How well each member explains the means, up to a constant: shape (..., members)."""
-    members = members_of(prior)
     axes, departure_variances = _independent_axes(measured, prior)
     residuals = axes.mT @ (measured.values[..., None] - members.log_errors(measured.u).T)
     variances = 1 + departure_variances[..., None] * members.roughness.T**2
@@ -64,16 +71,16 @@ def draw_mean_curves(
 ) -> tuple[Floats, Floats]:
     """Curves at the sizes `at`, of shape (DRAWS, at), and their floors, of shape (DRAWS, 1)."""
     measured = on_log_axes(sizes, means, covariance, top=sizes.max())
-    members = members_of(prior)
-    weights = softmax(log_likelihoods(measured, prior))
-    chosen = rng.choice(len(weights), DRAWS, p=weights)
-    roughness = members.roughness[chosen]
+    candidates = members_of(prior, _CANDIDATES)
+    weights = softmax(log_likelihoods(measured, candidates, prior))
+    members = candidates.take(rng.choice(_CANDIDATES, DRAWS, p=weights))
+    roughness = members.roughness
 
     # Matheron's rule: draw curves from the prior, then move each by the regression on its misses.
     count = len(sizes)
     u = np.concatenate([measured.u, np.log(at / sizes.max())])
     departure, free = departure_covariance(prior, u), free_covariance(u)
-    curves = members.log_errors(u)[chosen] + roughness * _normal(departure, rng)
+    curves = members.log_errors(u) + roughness * _normal(departure, rng)
     curves += _normal(free, rng)
     misses = measured.values - curves[:, :count] - _normal(measured.noise, rng)
     axes, departure_variances = _independent_axes(measured, prior)
@@ -88,7 +95,7 @@ def draw_mean_curves(
     lowered = (errors - _excess_level(errors[:, :count], measured) - measured.lift).clip(0)
     # Beyond the top a curve is lowered in proportion, or it would run into 0.
     lowered[:, u > 0] = lowered[:, top] * errors[:, u > 0] / errors[:, top]
-    return lowered[:, count:], lowered[:, top] * (1 - members.excess[chosen])
+    return lowered[:, count:], lowered[:, top] * (1 - members.excess)
 
 
 def _excess_level(errors: Floats, measured: LogMeans) -> float:

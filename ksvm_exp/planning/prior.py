@@ -19,7 +19,6 @@ from ksvm_exp.planning.families import shape
 
 Floats = NDArray[np.float64]
 
-_MEMBERS = 2048
 _LEVEL_SD = 5.0  # of ln(error) at the top: so wide that the measurements alone decide
 _SMALL = 1 / 16  # of the top. Below it, a curve says little about what lies beyond the top
 _SMALL_SD = 0.5
@@ -77,9 +76,13 @@ class Members:
         falling = shape(np.exp(u), self.exponent, self.bend)
         return np.log(1 - self.excess + self.excess * falling)
 
+    def take(self, chosen: NDArray[np.intp]) -> "Members":
+        return Members(*(trait[chosen] for trait in vars(self).values()))
 
-def members_of(prior: Prior) -> Members:
-    normal = _evenly_spread_normals()
+
+def members_of(prior: Prior, count: int) -> Members:
+    """`count` must be a power of 2."""
+    normal = _evenly_spread_normals(count)
     exponent = prior.exponent * np.exp(prior.exponent_sd * normal[0])
     excess = np.minimum(prior.excess * np.exp(prior.excess_sd * normal[1]), 1)
     bend = prior.bend * np.exp(prior.bend_sd * normal[2])
@@ -114,7 +117,7 @@ def noise_covariance(prior: Prior, sizes: Floats, standard_errors: Floats) -> Fl
 
 
 @functools.cache
-def _evenly_spread_normals() -> Floats:
+def _evenly_spread_normals(count: int) -> Floats:
     """Of shape (traits, members, 1). Sobol's points cover the prior better than random ones."""
-    corners = qmc.Sobol(4, scramble=False).random(_MEMBERS)
-    return ndtri(corners + 0.5 / _MEMBERS).T[:, :, None]
+    corners = qmc.Sobol(4, scramble=False).random(count)
+    return ndtri(corners + 0.5 / count).T[:, :, None]

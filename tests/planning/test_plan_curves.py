@@ -118,10 +118,16 @@ def test_a_known_curve_gives_its_known_answer(n, status, factor):
 
 def test_targets_off_the_curve_get_a_status_and_no_number():
     curves = curves_through(0.1 + 2 / np.sqrt(SIZES))
-    answers = [read_answer(curves, target) for target in (0.5, 0.105, 0.02)]
+    answers = [read_answer(curves, target) for target in (0.5, 0.095, 0.02)]
     assert [answer.status for answer in answers] == ["below_ladder", "too_small", "unreachable"]
     assert all(answer.n_star is None for answer in answers)
     assert read_answer(curves, 0.02, can_rule_out=False).status == "too_small"
+
+
+def test_a_harder_target_does_not_need_fewer_rows():
+    curves = curves_through(0.1 + 2 / np.sqrt(SIZES))
+    sizes = np.array([read_answer(curves, t).n_star for t in np.linspace(0.16, 0.106, 28)])
+    assert (sizes > 0.95 * np.maximum.accumulate(sizes)).all()
 
 
 def test_a_rising_curve_is_noticed():
