@@ -11,4 +11,4 @@ distribution:
 d: [6, 8, 11, 16, 23, 32]
 eps: 0.25
 delta: 0.5
-trials: 100
+trials: 60

@@ -14,4 +14,4 @@ learner:
 d: 4
 eps: [0.2, 0.1, 0.05, 0.025]
 delta: 0.1
-trials: 200
+trials: 100

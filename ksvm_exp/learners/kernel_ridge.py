@@ -54,6 +54,11 @@ class KernelRidge(KernelRegressor):
         has_constant = degree is not None and self.kernel.diagonal(np.zeros((1, 1)))[0] > 0
         return degree if has_constant else None
 
+    def as_estimator(self) -> Any:
+        from ksvm_exp.learners.kernel_ridge_estimator import KernelRidgeRegressor
+
+        return KernelRidgeRegressor(self.kernel, self.ridge)
+
     def extra_memory(self, n: int) -> float:
         return 4.0 * n * (n + 8 * _ROWS_AT_ONCE)  # half a Gram matrix, and the rows being added
 

@@ -41,6 +41,11 @@ class LeastSquares(Learner):
     def rotation_invariant(self) -> bool:
         return True
 
+    def as_estimator(self) -> Any:
+        from sklearn.linear_model import LinearRegression
+
+        return LinearRegression(fit_intercept=False)
+
     def fit_ladder(
         self, X: Points, y: Labels, rungs: Sequence[int], seed: int, loss: Loss = SQUARED
     ) -> FittedLadder:

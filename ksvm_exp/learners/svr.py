@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -48,6 +49,11 @@ class SVR(KernelRegressor):
     @property
     def degree(self) -> int | None:
         return self.kernel.polynomial_degree
+
+    def as_estimator(self) -> Any:
+        from ksvm_exp.svm import KernelSVR
+
+        return KernelSVR(self.kernel, C=self.C, epsilon=self.epsilon)
 
     def fit_ladder(
         self, X: Points, y: Labels, rungs: Sequence[int], seed: int, loss: Loss = SQUARED

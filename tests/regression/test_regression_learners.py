@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 from sklearn import kernel_ridge, svm
+from sklearn.base import clone
 
 from ksvm_exp.analysis.predicted import least_squares_tail
 from ksvm_exp.distributions import GaussianLinear, Harmonic
@@ -85,6 +86,17 @@ def test_a_rung_does_not_depend_on_later_ones_in_any_bit(learner):
     part = learner.fit_ladder(X[:200], y[:200], [7, 100, 200], seed=0)
     assert [fit.train_risk for fit in part.fits] == [fit.train_risk for fit in whole.fits[:3]]
     assert_array_equal(part.predict(X_TEST, [1, 2]), whole.predict(X_TEST, range(4))[1:3])
+
+
+@pytest.mark.parametrize(
+    "learner",
+    [LeastSquares(), KernelRidge(kernel=Laplacian(), ridge=2), SVR(C=3, epsilon=0.3)],
+    ids=repr,
+)
+def test_as_an_estimator_it_fits_the_same_rule(learner):
+    (expected,) = learner.fit_ladder(X, y, [40], seed=0).predict(X_TEST, [0])
+    model = clone(learner.as_estimator()).fit(X[:40], y[:40])
+    assert_allclose(model.predict(X_TEST), expected, atol=1e-4)
 
 
 @pytest.mark.parametrize("learner", [KernelRidge(), SVR(), KernelRidge(ridge=0)], ids=repr)
