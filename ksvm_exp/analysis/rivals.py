@@ -40,7 +40,7 @@ def rival_sentences(grid: Grid, settings: Sequence[Setting]) -> Iterator[str]:
         first = {_place(point): point for point in rivals[0]}
         for rival in rivals[1:]:
             pairs = [(point, first[_place(point)]) for point in rival if _place(point) in first]
-            if pairs:
+            if _can_compare(pairs):
                 name, other = (names.learner(point.measured.cell.id) for point in pairs[0])
                 yield f"On {distribution}, {_contrast(name, other, pairs)}"
 
@@ -61,6 +61,9 @@ def run_sentences(grids: Mapping[str, Grid], settings: Sequence[Setting]) -> Ite
                 f"{name} and {first_name} have no ε and δ in common on any cell. To read both "
                 f"at one setting, add eps={settings[0].eps:g} delta={settings[0].delta:g}."
             )
+            continue
+        if not _can_compare(pairs):
+            yield f"{name} and {first_name} cannot be compared yet: too few N are resolved."
             continue
         differences = [
             f"{key} ({', '.join(sorted(ours[key]))} in {name}; "
@@ -142,8 +145,20 @@ def _side(point: Point, other: Point, ratio: Parameter) -> int:
     """1 if `point` clearly needs more samples than `other`, −1 if fewer, and otherwise 0."""
     if ratio.status == "resolved":
         return int(ratio.low > 1) - int(ratio.high < 1)
+    return _side_by_limits(point, other)
+
+
+def _side_by_limits(point: Point, other: Point) -> int:
     (low, high), (other_low, other_high) = _limits(point), _limits(other)
     return int(low > other_high) - int(high < other_low)
+
+
+def _can_compare(pairs: list[Pair]) -> bool:
+    """Whether any pair has two resolved N, or limits that do not overlap."""
+    return any(
+        (point.estimate.resolved and other.estimate.resolved) or _side_by_limits(point, other)
+        for point, other in pairs
+    )
 
 
 def _best_risks_differ(points: Sequence[Point]) -> bool:
@@ -193,7 +208,7 @@ def _contrast(name: str, other: str, pairs: list[Pair]) -> str:
         lead = f"{other} needs fewer samples than {name} in {more} of {count} comparisons"
         lead += ", and never clearly more"
     else:
-        lead = f"{name} and {other} cannot be told apart{of_all}"
+        lead = f"{name} and {other} cannot be told apart{of_all.replace('all', 'any of')}"
 
     known = [(pair, r) for pair, r in zip(pairs, ratios, strict=True) if r.status == "resolved"]
     if known:
@@ -204,7 +219,8 @@ def _contrast(name: str, other: str, pairs: list[Pair]) -> str:
             each = [ratio.estimate for _, ratio in known]
             size += f", and from {min(each):.2f} to {max(each):.2f} times overall"
     else:
-        point, partner = pairs[0]
-        size = f"at {_where(point)}, {name} needs {_answer(point)} and {other} {_answer(partner)}"
+        point, partner = pairs[sides.index(max(sides))]
+        size = f"at {_where(point)}, N is {_answer(point)} for {name}"
+        size += f" and {_answer(partner)} for {other}"
     caution = f" {_OWN_BEST_RISKS}" if any(map(_best_risks_differ, pairs)) else ""
     return f"{lead}: {size}.{caution}"

@@ -31,9 +31,6 @@ class PageTable:
     pinned: int | None = None  # the column that stays in view on a narrow screen
 
 
-Table = PageTable  # until planning/page.py has moved off it
-
-
 @dataclass(frozen=True)
 class Control:
     """A menu. The values chosen in a table's menus, joined by spaces, are the tag to show."""
