@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import pandas as pd
 
-from ksvm_exp.analysis import search, worst_case
+from ksvm_exp.analysis import curve_shape, search, worst_case
 from ksvm_exp.analysis.grid import Grid
 from ksvm_exp.analysis.names import Names, shared_parameters
 from ksvm_exp.analysis.rivals import rival_sentences
@@ -32,11 +32,13 @@ def findings(grid: Grid, tables: dict[str, pd.DataFrame], settings: Sequence[Set
         (True, _published(tables["published"])),
         (True, search.sentences(grid, tables, settings[0])),
         (worst_case.is_about_bounds(grid), worst_case.sentences(grid, tables)),
+        (dimensions <= 2, curve_shape.rises(tables["curve"], Names(grid))),
         (textbook, scaling.formulas()),
         (True, scaling.along("power_features")),
         (True, rivals),
         (dimensions > 2, scaling.independence()),
         (dimensions > 2, scaling.along("power_d")),
+        (True, curve_shape.predictions(tables["curve"])),
         (deltas > 3, scaling.along("power_delta")),
         (True, scaling.along("power_margin")),
         (epsilons > 3, scaling.along("power_eps")),

@@ -1,5 +1,6 @@
 """The laws of a cell's mean learning curve."""
 
+import itertools
 import math
 from collections.abc import Iterator
 
@@ -74,7 +75,7 @@ def _power_n(measured: Measured) -> Iterator[Record]:
 
 
 def _clear_excess(measured: Measured) -> tuple[Floats, Floats]:
-    """The rungs at which no fit failed and the mean excess is clearly above 0, with each excess."""
+    """The last stretch of rungs with no failed fit and a mean excess clearly above 0."""
     plain = measured.plain
     if plain is None or plain.count < 2:
         return _NO_RUNGS, np.empty((0, 0))
@@ -84,8 +85,10 @@ def _clear_excess(measured: Measured) -> tuple[Floats, Floats]:
     )
     clear = excess.mean(axis=0) > _LEAST_SIGNAL * error + ROUNDING
     # Added rungs crowd around each answer, and would pull the window there.
-    clear &= np.isin(plain.rungs, measured.scope.ladder)
-    return plain.rungs[clear], excess[:, clear]
+    ladder = np.flatnonzero(np.isin(plain.rungs, measured.scope.ladder))
+    stretches = [list(run) for is_clear, run in itertools.groupby(ladder, clear.item) if is_clear]
+    last = stretches[-1] if stretches else []
+    return plain.rungs[last], excess[:, last]
 
 
 def _log_means(values: Floats, shared_error: float, measured: Measured) -> Floats:

@@ -174,7 +174,7 @@ def _best(distribution: str, contests: list[list[Point]], names: Names, what: st
     sentence = (
         f"On {distribution} at {_where(best)}, the best of {len(ranked)} {what} is "
         f"{names.learner(best.measured.cell.id)}, with N = {_answer(best)}; "
-        f"the worst needs {_answer(rest[-1])}."
+        f"the {'worst' if len(rest) > 1 else 'other'} needs {_answer(rest[-1])}."
     ).replace("N = ≤", "N ≤")
     close = [point for point in rest if _side(point, best, ratio_of(point, best)) < 1]
     if 0 < len(close) <= _MOST_NAMED:
@@ -182,11 +182,10 @@ def _best(distribution: str, contests: list[list[Point]], names: Names, what: st
         sentence += f" It is not clearly better than {named}."
     elif close:
         sentence += f" It is not clearly better than {len(close)} of the others."
-    if others := contests[1:]:
-        wins = sum(_family(min(each, key=_size)) == _family(best) for each in others)
-        share = "every" if wins == len(others) else f"{wins} of {len(others)}"
-        choices = "other choice" if wins == len(others) else "other choices"
-        sentence += f" It is also first at {share} {choices} of d, ε and δ."
+    if len(contests) > 1:
+        wins = sum(_family(min(each, key=_size)) == _family(best) for each in contests)
+        share = "all" if wins == len(contests) else f"{wins} of the"
+        sentence += f" It comes first at {share} {len(contests)} choices of d, ε and δ."
     yield f"{sentence} {_OWN_BEST_RISKS}" if _best_risks_differ(ranked) else sentence
 
 

@@ -11,7 +11,6 @@ from ksvm_exp.analysis.verdicts import AXIS_WORDS, CLAIMS, FEWEST_POINTS, verdic
 from ksvm_exp.analysis.wording import (
     SYMBOLS,
     Row,
-    counted,
     held_text,
     interval,
     listed,
@@ -23,12 +22,15 @@ _MOST_CURVES = 4  # beyond that, growth.csv is easier to read than sentences
 _VERDICT_VERBS = {"holds": "holds", "fails": "fails", "undecided": "is undecided"}
 
 
-def exponent_text(fit: Row, growth: pd.DataFrame) -> str:
-    """A power law's exponent, or the local ones if it does not fit."""
+def exponent_text(fit: Row, growth: pd.DataFrame, brief: bool = False) -> str:
+    """A power law's exponent, or the least and the largest local one if it does not fit."""
     if not is_bent(fit):
-        return f"exponent {interval(fit['estimate'], fit['low'], fit['high'])}"
-    local = local_exponents(growth, fit)["estimate"]
-    return f"no single power law: local exponents {local.min():z.2f} to {local.max():z.2f}"
+        return f"exponent {_estimate(fit)}"
+    local = records_of(local_exponents(growth, fit).sort_values("estimate"))
+    least, most = local[0], local[-1]
+    if brief:
+        return f"local exponents {least['estimate']:z.2f} to {most['estimate']:z.2f}"
+    return f"no single power law: local exponents {_estimate(least)} to {_estimate(most)}"
 
 
 class Scaling:
@@ -176,10 +178,15 @@ class Scaling:
         if others.empty:
             return ""
         counts = others["verdict"].value_counts()
-        shares = counts if len(counts) > 1 else dict.fromkeys(counts.index, "each")
-        outcomes = [f"{verb} at {shares[v]}" for v, verb in _VERDICT_VERBS.items() if v in counts]
         claim = "independence" if verdict["claim"] == "flat_in_d" else "linearity"
-        sentence = f" Of {counted(len(others), 'other setting')}, {claim} {listed(outcomes)}"
+        if len(counts) == 1:
+            where = f"all {len(others)} other settings" if len(others) > 1 else "the other setting"
+            sentence = f" {claim.capitalize()} {_VERDICT_VERBS[counts.index[0]]} at {where}"
+        else:
+            outcomes = (
+                f"{verb} at {counts[v]}" for v, verb in _VERDICT_VERBS.items() if v in counts
+            )
+            sentence = f" Of {len(others)} other settings, {claim} {listed(outcomes)}"
         differing = others["range"][others["verdict"] != verdict["verdict"]]
         if fit["law"] == "power_d" and len(differing):
             stop = max(float(text.rpartition("..")[2]) for text in differing)
@@ -188,7 +195,7 @@ class Scaling:
         return f"{sentence}."
 
 
-def _estimate(row: Record) -> str:
+def _estimate(row: Row) -> str:
     return interval(row["estimate"], row["low"], row["high"])
 
 

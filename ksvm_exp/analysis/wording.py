@@ -19,7 +19,7 @@ STATUSES = {
 
 
 def interval(estimate: float, low: float, high: float, form: str | None = None) -> str:
-    form = form or ("z.3f" if 0 < high - low < 0.03 else "z.2f")
+    form = form or ("z.3f" if 0 < high - low < 0.015 else "z.2f")
     return f"{estimate:{form}} [{low:{form}}, {high:{form}}]"
 
 

@@ -37,7 +37,8 @@ def summary_table(content: Content) -> tuple[str, pd.DataFrame]:
         table = _pivot(answers.sort_values("d", kind="stable"), "d", "subject")
         table = table[answers["subject"].unique()]
         if _width(table) > _WIDTH:
-            table = _narrowed(table.T, keep=table.index[-1])
+            stacked = table.rename(columns=lambda name: name.replace(", ", ",\n"))
+            table = stacked if _width(stacked) <= _WIDTH else _narrowed(table.T, table.index[-1])
     elif several_d:
         table = _pivot(answers.sort_values("d", kind="stable"), "d", across)
         heading += f", on {answers['subject'].iloc[0]}"
@@ -72,7 +73,9 @@ def _pivot(answers: pd.DataFrame, down: str, across: str) -> pd.DataFrame:
 
 
 def _width(table: pd.DataFrame) -> int:
-    columns = (max(map(len, [str(name), *column])) + _GAP for name, column in table.items())
+    columns = (
+        max(map(len, [*str(name).splitlines(), *column])) + _GAP for name, column in table.items()
+    )
     return 2 + max(map(len, table.index)) + sum(columns)
 
 

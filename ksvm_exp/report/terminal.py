@@ -1,5 +1,6 @@
 """What a study or a comparison prints when it is done: a short table, and the main findings."""
 
+import itertools
 import textwrap
 from collections.abc import Iterable, Mapping
 
@@ -66,7 +67,9 @@ def _wrapped(text: str, bullet: str = "", max_lines: int | None = None) -> list[
 
 
 def print_table(table: pd.DataFrame) -> None:
-    rows = [["", *table.columns], *table.itertuples()]
+    """A column's head may have several lines."""
+    heads = itertools.zip_longest([], *(str(name).splitlines() for name in table), fillvalue="")
+    rows = [*heads, *table.itertuples()]
     widths = [max(len(str(entry)) for entry in column) for column in zip(*rows, strict=True)]
     for name, *values in rows:
         entries = (

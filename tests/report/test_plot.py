@@ -53,6 +53,16 @@ def test_one_axes_of_the_users_takes_all_the_panels(results):
     assert figure.axes == [left, right] and not right.lines and not figure.texts
 
 
+def test_what_the_user_drew_stays_in_view_and_in_the_legend(results):
+    axes = Figure().subplots()
+    axes.plot([1, 100], [3, 5000], label="my bound")
+    results.plot("n_vs_d", axes)
+    assert axes.get_xlim()[1] >= 100 and axes.get_ylim()[1] >= 5000
+    first = legend_of(axes)
+    axes.legend(loc="upper left")
+    assert "my bound" in first and len(first) > 2 and legend_of(axes) == first
+
+
 def test_a_sequence_of_axes_takes_a_panel_each(results):
     figure = Figure()
     grid = figure.subfigures(2)[0].subplots(1, 2)

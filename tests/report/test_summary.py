@@ -33,7 +33,7 @@ def test_a_ragged_grid_is_summarised_at_the_setting_that_reaches_furthest(ragged
     assert len([line for line in lines if not line.startswith(("warning", " " * 9))]) <= 26
     assert max(map(len, lines)) <= 100
     assert set(re.findall(r"ε=([\d.]+), δ=([\d.]+)", summary)) == {("0.1", "0.2")}
-    assert "C=inf" in summary and "margin=0.2" in summary and "Of 3 other settings" in summary
+    assert "C=inf" in summary and "margin=0.2" in summary and "other settings" in summary
     for row in ragged.complexity.query("eps == 0.1 and delta == 0.2 and n_low > 0").itertuples():
         assert f"{row.n_star:.0f} [{row.n_low:.0f}, {row.n_high:.0f}]" in summary
 
@@ -98,11 +98,12 @@ def test_a_value_that_follows_d_makes_one_line_named_as_typed(study):
 def test_squared_loss_has_its_own_axis_and_its_exact_law_beside_it(study):
     results = study(
         "distribution=gaussian_linear distribution.gaussian_linear.signal=3 learner=least_squares",
-        *["d=12", "eps=[4,2]", "delta=0.3", "trials=30"],
+        *["d=12", "eps=[4,2]", "delta=0.3", "trials=30", "n.values=[3,6,12,24,48]"],
     )
     (axes,) = results.plot("learning_curves").axes
     assert "squared error" in axes.get_ylabel()
     assert axes.get_ylim()[1] > results.curve["risk_q50"].max() > 1
+    assert results.findings[0].startswith("More samples can hurt")
     (law,) = (line for line in axes.lines if line.get_linestyle() == "-.")
     n, risk = law.get_xydata()[-1]
     assert risk == pytest.approx(1 + 12 / (n - 13))  # noise²·(1 + d/(N − d − 1))

@@ -54,6 +54,7 @@ class Canvas:
         else:
             self.axes = list(arranger.axes[:count])
             self.figure = self.axes[0].figure.figure  # also from within a subfigure
+        self.earlier_data = {axes: axes.dataLim.frozen() for axes in self.axes if axes.has_data()}
         self.remarks: dict[Axes, list[Remark]] = {axes: [] for axes in self.axes}
         if not arrangement.panels:
             self.axes[0].text(0.5, 0.5, "No rows to draw yet", ha="center", color=GREY)

@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
+from ksvm_exp.analysis.curve_shape import PREDICTIONS
 from ksvm_exp.losses import loss_named
 from ksvm_exp.report.figures.arrangement import GREY, Arrangement, Arranger, Series
 from ksvm_exp.report.figures.canvas import Canvas, draw_intervals
@@ -21,7 +22,6 @@ _BEST: dict[str, Any] = {"linestyle": (0, (1, 1.5)), "linewidth": 1.3}
 _PLAIN: dict[str, Any] = {"markersize": 3}
 _SPLIT: dict[str, Any] = {"markerfacecolor": "white", "linestyle": "--"}
 _THEORY: dict[str, Any] = {"linestyle": "-.", "linewidth": 0.9}
-_PREDICTIONS = {"exact": "exact mean risk", "spectrum": "predicted from the kernel's spectrum"}
 
 
 def learning_curves(arranger: Arranger) -> Canvas:
@@ -89,14 +89,17 @@ def _draw_band(canvas: Canvas, axes: Axes, series: Series, rows: pd.DataFrame) -
 
 def _draw_risks(canvas: Canvas, axes: Axes, series: Series, rows: pd.DataFrame) -> None:
     n, mean, training = rows[["n", "mean_risk", "mean_train_risk"]].to_numpy(float).T
-    axes.plot(n, mean, color=series.colour, marker=series.marker, markersize=3)
+    predicted = rows["predicted_risk"].to_numpy(float)
+    # Beside a prediction the measurements are dots, so that the line is the theory's alone.
+    measured = _PLAIN if np.isnan(predicted).all() else _PLAIN | {"linestyle": "none"}
+    axes.plot(n, mean, color=series.colour, marker=series.marker, **measured)
     axes.plot(n, training, color=series.colour, marker="_" if len(n) == 1 else "", **_TRAINING)
-    canvas.explain("mean risk", marker="o", markersize=3)
+    canvas.explain("mean risk", marker="o", **measured)
     canvas.explain("training risk", **_TRAINING)
-    if "predicted_risk" in rows and rows["predicted_risk"].notna().any():
-        axes.plot(n, rows["predicted_risk"].to_numpy(float), color="black", zorder=3, **_THEORY)
-        method = rows["prediction"].dropna().iloc[0]
-        canvas.explain(_PREDICTIONS.get(method, method), color="black", **_THEORY)
+    if not np.isnan(predicted).all():
+        # An infinite mean is drawn as a line that leaves the panel.
+        axes.plot(n, predicted.clip(max=100 * axes.get_ylim()[1]), color=series.colour, **_THEORY)
+        canvas.explain(PREDICTIONS[rows["prediction"].iloc[0]], **_THEORY)
     d, constant = rows["d"].iloc[0], rows["mean_law"].iloc[0]
     if constant and (large := n[n >= 2 * d]).size > 1:
         axes.plot(large, constant * d / large, color="black", **_THEORY)

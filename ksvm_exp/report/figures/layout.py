@@ -5,7 +5,7 @@ It is laid out in inches by hand, as an automatic layout would draw everything t
 
 import math
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -29,6 +29,8 @@ _HANDLE = 0.48  # a legend's entry takes this many inches beside its text
 _LETTERS_PER_INCH = 15  # at 8 points
 _LONGEST_LABEL = 80
 _LEGEND_POINTS = 7.5
+# Inside a user's axes there is no room to explain these.
+_EVIDENT = ("measured, 95% interval", "plain trials, 95% interval", "fitted power law")
 
 
 def lay_out(canvas: Canvas) -> Figure:
@@ -40,20 +42,38 @@ def lay_out(canvas: Canvas) -> Figure:
 
 
 def _label_users_axes(canvas: Canvas) -> None:
-    """Nothing is moved, and nothing is written outside the axes' own labels and legends."""
+    """Nothing is moved, and what the user has drawn stays in view and in the legend."""
     for axes, panel in canvas.panels():
         title = ", ".join(filter(None, [panel.title, *canvas.arrangement.held]))
         axes.set_title(one_line(title if canvas.content.finished else f"{title} (unfinished run)"))
         axes.set(xlabel=canvas.xlabel, ylabel=canvas.ylabel)
+        if axes in canvas.earlier_data:
+            box = canvas.earlier_data[axes]
+            axes.set_xlim(_widened(axes.get_xlim(), box.intervalx, axes.get_xscale()))
+            axes.set_ylim(_widened(axes.get_ylim(), box.intervaly, axes.get_yscale()))
+
         remarks = canvas.remarks[axes]
-        entries = [
-            (": ".join(filter(None, [series.label, verdict, text])), _handle(series))
-            for series, text, verdict in remarks
-        ]
+        entries = [(_brief(remark), _handle(remark.series)) for remark in remarks]
         if axes is canvas.axes[0]:
-            entries += _colour_entries(canvas, remarks) + list(canvas.explanations.items())
-        if entries:
-            _legend(axes, entries, fontsize=7)
+            entries += _colour_entries(canvas, remarks)
+            entries += [each for each in canvas.explanations.items() if each[0] not in _EVIDENT]
+        handles, labels = axes.get_legend_handles_labels()
+        for label, handle in entries:
+            if isinstance(handle, Line2D):  # so that the user's own ax.legend() finds it
+                handle.set_label(label)
+                axes.add_line(handle)
+        if entries := [*zip(labels, handles, strict=True), *entries]:
+            _legend(axes, entries, fontsize=7, frameon=True, edgecolor="none")
+
+
+def _widened(limits: Iterable[float], values: Iterable[float], scale: str) -> tuple[float, float]:
+    shown = [*limits, *(value for value in values if value > 0 or scale != "log")]
+    return min(shown), max(shown)
+
+
+def _brief(remark: Remark) -> str:
+    exponent = remark.text.partition(" for ")[0]
+    return f"{remark.series.label}: {exponent}" if remark.series.label else exponent
 
 
 class _Page:

@@ -98,7 +98,7 @@ def _draw_fits(canvas: Canvas, axes: Axes, axis: Axis, panel: Panel) -> None:
         chosen = max(reversed(fits), key=lambda series: verdicts[series]["headline"].any())
         fits = {chosen: fits[chosen]}
     for series, fit in fits.items():
-        text = exponent_text(fit, growth).removeprefix("no single power law: ")
+        text = exponent_text(fit, growth, brief=True)
         if not is_bent(fit):
             x = np.geomspace(*axis.position(np.array([fit["start"], fit["stop"]])), 30)
             n = np.nan_to_num(fit["offset"]) + fit["prefactor"] * x ** fit["estimate"]

@@ -10,8 +10,9 @@ from typing import Any
 import pandas as pd
 
 from ksvm_exp.analysis.grid import Record
-from ksvm_exp.analysis.growth import is_bent, local_exponents, rows_about
+from ksvm_exp.analysis.growth import is_bent, rows_about
 from ksvm_exp.analysis.results import Analysis
+from ksvm_exp.analysis.scaling import exponent_text
 from ksvm_exp.analysis.verdicts import CLAIMS, FEWEST_POINTS
 from ksvm_exp.analysis.wording import STATUSES, SYMBOLS, answer_text, held_text, records_of
 from ksvm_exp.report.content import Content
@@ -203,8 +204,7 @@ def _verdicts(content: Content) -> PageTable:
 def _exponent(verdict: Record, growth: pd.DataFrame, law: str) -> Entry:
     fit = rows_about(growth[growth["law"] == law], verdict).iloc[-1]
     if is_bent(fit):
-        local = local_exponents(growth, fit)["estimate"]
-        return Entry(f"locally {local.min():z.2f} to {local.max():z.2f}", fit["estimate"])
+        return Entry(exponent_text(fit, growth, brief=True), fit["estimate"])
     if fit["status"] != "resolved":
         return Entry("not identified", math.nan)
     return with_interval(fit["estimate"], fit["low"], fit["high"], "z.2f")
