@@ -5,20 +5,22 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from ksvm_exp.analysis.evidence import ROUNDING
 from ksvm_exp.analysis.names import Names
 from ksvm_exp.analysis.wording import plain_number
 
 PREDICTIONS = {"exact": "exact mean risk", "spectrum": "prediction from the kernel's spectrum"}
+_FEWEST_TRIALS = 20  # for a 95% quantile
 _LARGEST_ERROR = 0.1  # of a mean excess that is held against its prediction, as a share of it
 
 
 def rises(curve: pd.DataFrame, names: Names) -> Iterator[str]:
-    """The steepest rise from one size to a larger one, if nearly all trials share in it."""
+    """The highest rise of a median risk to well above the 95% quantile at a smaller size."""
     found = []
     for cell, rows in curve.dropna(subset="risk_q50").groupby("cell", sort=False):
-        n, low, median, high = rows[["n", "risk_q05", "risk_q50", "risk_q95"]].to_numpy(float).T
-        risen = low > np.minimum.accumulate(high)
-        if risen.any() and rows["trials"].min() >= 10:
+        n, median, high = rows[["n", "risk_q50", "risk_q95"]].to_numpy(float).T
+        risen = median > 1.1 * np.minimum.accumulate(high) + ROUNDING
+        if risen.any() and rows["trials"].min() >= _FEWEST_TRIALS:
             peak = np.flatnonzero(risen)[median[risen].argmax()]
             start = median[:peak].argmin()
             sentence = (

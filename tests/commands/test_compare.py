@@ -15,7 +15,7 @@ def runs(tmp_path_factory):
         "a": "d=[2,3] eps=[0.3,0.2] delta=0.3",
         "=b": "d=2 eps=0.25 delta=[0.3,0.25] learner.svm.C=inf kernel.rbf.sigma=[1,2]",
     }
-    common = ("trials=15", "n_jobs=1", "figures=false")
+    common = ("trials=15", "n.min=1", "n_jobs=1", "figures=false")
     return [
         run(*words.split(), *common, f"out='{root / name / 'run'}'").directory
         for name, words in studies.items()
@@ -63,7 +63,7 @@ def test_an_earlier_comparison_is_replaced_at_a_common_eps(runs, command, tmp_pa
     assert notes.read_text(encoding="utf-8") == "mine"
 
 
-def test_a_run_without_rows_can_be_compared(runs, command, tmp_path):
+def test_a_run_without_rows_can_be_compared(runs, command, tmp_path, no_figures):
     shutil.copytree(runs[0], tmp_path / "empty", ignore=shutil.ignore_patterns("trials"))
     status, printed = command("compare empty out=out", runs[0])
     assert status == 0 and "empty: This run is unfinished" in printed
