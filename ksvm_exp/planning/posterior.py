@@ -88,14 +88,20 @@ def draw_mean_curves(
     curves += pulls @ free[:count] + roughness**2 * (pulls @ departure[:count])
 
     top = [np.argmax(sizes)]
-    changes = curves[:, u > 0] - curves[:, top]
-    curves[:, u > 0] += (prior.widening - 1) * (changes - np.median(changes, axis=0))
+    curves[:, u > 0] = curves[:, top] + _widened(curves[:, u > 0] - curves[:, top], prior.widening)
 
     errors = measured.scale * np.exp(curves.clip(max=_LARGEST_LOG))
     lowered = (errors - _excess_level(errors[:, :count], measured) - measured.lift).clip(0)
     # Beyond the top a curve is lowered in proportion, or it would run into 0.
     lowered[:, u > 0] = lowered[:, top] * errors[:, u > 0] / errors[:, top]
     return lowered[:, count:], lowered[:, top] * (1 - members.excess)
+
+
+def _widened(changes: Floats, factor: float) -> Floats:
+    """Scattered further about their median, but never so that a falling curve would rise."""
+    median = np.median(changes, axis=0)
+    highest = np.maximum(changes * factor, changes / factor)
+    return np.minimum(median + factor * (changes - median), highest)
 
 
 def _excess_level(errors: Floats, measured: LogMeans) -> float:
