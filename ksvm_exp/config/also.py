@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from ksvm_exp.config.overrides import (
+    DELETE,
     GROUPS,
     Config,
     Override,
@@ -17,10 +18,9 @@ from ksvm_exp.config.overrides import (
 from ksvm_exp.config.selection import select
 from ksvm_exp.errors import InputError, suggest
 
-# Whoever changes one of these asks for other cells, and so gets none of a file's further grids.
-CELL_KEYS = (*GROUPS, "d")
+_CELL_KEYS = (*GROUPS, "d")
 GRID_KEYS = (
-    *CELL_KEYS,
+    *_CELL_KEYS,
     "eps",
     "delta",
     "n",
@@ -31,6 +31,13 @@ GRID_KEYS = (
     "sampler",
     "replace",
 )
+
+
+def asks_for_other_cells(change: Override) -> bool:
+    """Whether it picks other options or dimensions, and so drops a file's further grids."""
+    group, *rest = change.key.split(".")
+    removes_option = change.value is DELETE and group in GROUPS and len(rest) == 1
+    return change.key in _CELL_KEYS or removes_option
 
 
 def listed_grids(also: Any) -> list[Config]:
@@ -92,8 +99,11 @@ def _check_key(key: str, main: Config) -> None:
 def _apply_where_selected(grid: Config, changes: Sequence[Override]) -> None:
     for change in changes:
         is_for_grids = change.key.partition(".")[0] in GRID_KEYS
-        if is_for_grids and not names_absent_option(grid, change.key):
-            set_value(grid, change.key, change.value)
+        if not is_for_grids or names_absent_option(grid, change.key):
+            continue
+        if change.value is DELETE:
+            set_value(grid, change.key, None)  # the grid may have inherited its absence
+        set_value(grid, change.key, change.value)
 
 
 def own_part(grid: Config, main: Config, stated: Config) -> Config:

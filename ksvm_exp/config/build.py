@@ -6,7 +6,7 @@ from collections.abc import Collection
 from typing import Any
 
 from ksvm_exp.config.given import UNNAMED, Given
-from ksvm_exp.config.user_code import locate, not_stored
+from ksvm_exp.config.user_code import BY_NAME, locate, not_stored
 from ksvm_exp.distributions import Distribution
 from ksvm_exp.distributions.base import DimensionError
 from ksvm_exp.errors import InputError, cause_of, raise_if_fatal, suggest
@@ -27,6 +27,8 @@ def build(key: str, node: Any, **extra: Any) -> Any:
         return [build(f"{key}.{position}", item) for position, item in enumerate(node)]
     if not isinstance(node, dict):
         return node
+    if node.get("_target_") == BY_NAME and "name" in node:
+        return locate(key, node["name"])
     if node.get("_recursive_") is False:
         parts = node
     else:
@@ -59,12 +61,12 @@ def is_built(spec: dict[str, Any]) -> bool:
 
 def wants_tuple(target: Any, name: str) -> bool:
     """Whether a parameter takes a tuple where YAML, which has none, gives a list."""
-    accepted = getattr(target, "_parameter_constraints", {}).get(name)  # scikit-learn's
-    if isinstance(accepted, list):
-        kinds = [kind for kind in accepted if isinstance(kind, type)]
-        return tuple in kinds and list not in kinds
     parameter = parameters_of(target).get(name)
-    return parameter is not None and isinstance(parameter.default, tuple)
+    if parameter is not None and isinstance(parameter.default, tuple):
+        return True
+    accepted = getattr(target, "_parameter_constraints", {}).get(name, ())  # scikit-learn's
+    kinds = [kind for kind in accepted if isinstance(kind, type)]
+    return tuple in kinds and list not in kinds
 
 
 def parameters_of(target: Any) -> dict[str, inspect.Parameter]:

@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ksvm_exp.config import also, catalogue
-from ksvm_exp.config.files import read_yaml as read_yaml
-from ksvm_exp.config.files import to_yaml as to_yaml
+from ksvm_exp.config.files import read_yaml
 from ksvm_exp.config.interpolation import with_constants_resolved
 from ksvm_exp.config.overrides import (
     DELETE,
@@ -54,9 +53,11 @@ def compose_config(
 
     main = _with_options(sweep, files[0].content if saved else None, overrides, directories)
     stated_grids, before, after = _further_grids(main.pop("also"), files, typed)
-    values = [override for override in overrides if _is_value(override)]
-    for key, value, _ in values:
-        if not (stated_grids and names_absent_option(main, key)):
+    for_further_grids = []
+    for key, value, _ in filter(_is_value, overrides):
+        if stated_grids and names_absent_option(main, key):
+            for_further_grids.append((key, value))
+        else:
             set_value(main, key, value)
     check_shape(main, _defaults())
 
@@ -67,8 +68,8 @@ def compose_config(
             grid = also.complete_grid(main, stated, directories, before, after)
             check_shape({key: grid[key] for key in grid if key != "replace"}, _defaults())
             grids.append(with_constants_resolved(normalised(grid)))
-    for key, value, _ in values:
-        if all(names_absent_option(grid, key) for grid in [main, *grids]):
+    for key, value in for_further_grids:
+        if all(names_absent_option(grid, key) for grid in grids):
             set_value(main, key, value)  # refuses it, and names the options that there are
     own_parts = [also.own_part(g, config, s) for g, s in zip(grids, stated_grids, strict=True)]
     return config | {"also": own_parts}
@@ -155,7 +156,7 @@ def _further_grids(
     else:
         grids = also.listed_grids(from_files or [])
         before, after = [], [*_changes_after_also(files), *typed]
-        if any(override.key in also.CELL_KEYS for override in after):
+        if any(map(also.asks_for_other_cells, after)):
             grids = []
     for override in typed:
         if override.key.startswith("also."):

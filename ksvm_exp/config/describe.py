@@ -79,8 +79,7 @@ def _as_data(value: Any, template: Any = None) -> Any:
     if type(value) in (list, tuple, np.ndarray):
         return _sequence_as_data(value, template)
     if _is_definition(value):
-        name = _name_of(value)
-        return name if isinstance(name, Given) else {"_target_": BY_NAME, "name": name}
+        return {"_target_": BY_NAME, "name": _name_of(value)}
     if isinstance(value, functools.partial):
         return unnamed(value) if value.args else describe(value) | {"_partial_": True}
     spec = describe(value, template if isinstance(template, dict) else None)
@@ -140,7 +139,7 @@ def _name_of(definition: Any) -> str:
     if is_library(module) and is_found_by_name(definition):
         parts = module.split(".")
         homes = (".".join(parts[:count]) for count in range(1, len(parts) + 1))
-        public = (home for home in homes if vars(sys.modules[home]).get(name) is definition)
+        public = (home for home in homes if getattr(sys.modules[home], name, None) is definition)
         return f"{next(public, module)}.{name}"
     if not (is_found_by_name(definition) or definition in superseded):
         return unnamed(definition)

@@ -52,8 +52,8 @@ def fresh_digests(key: str, roots: Iterable[ModuleType]) -> dict[str, str]:
     number = next(_pass_numbers)
     for module, imported in imports.items():
         if _is_stale(module, imported):
+            _loaded[module] = _state(module, number)  # first, as its own code may call run
             _reload(key, module)
-            _loaded[module] = _state(module, number)
         elif module not in _loaded:
             _loaded[module] = _state(module, 0)
     if any(_loaded[module].reloaded_in == number for module in imports):
@@ -73,6 +73,8 @@ def _is_stale(module: ModuleType, imported: list[ModuleType]) -> bool:
     if path is None or module.__name__ == "__main__":
         return False
     if not isinstance(module.__loader__, SourceFileLoader):
+        return False
+    if getattr(module.__spec__, "_initializing", False):  # it calls run while it is imported
         return False
     known = _loaded.get(module)
     reloaded_in = known.reloaded_in if known else 0
@@ -106,8 +108,11 @@ def _reload(key: str, module: ModuleType) -> None:
             if not name.startswith("__") and not _is_submodule(value, module):
                 del vars(module)[name]
         exec(code, vars(module))
-    except Exception as error:  # the user's code
+    except BaseException as error:  # the user's code, or an interrupt
         vars(module).update(before)
+        _loaded[module] = _loaded[module]._replace(digest="")  # so that the next call tries again
+        if not isinstance(error, Exception):
+            raise
         raise_if_fatal(error)
         raise InputError(f"{key}: cannot reload {module.__name__}: {cause_of(error)}.") from None
     for value in before.values():

@@ -42,8 +42,9 @@ def read_config_file(path: Path, directories: Sequence[Path]) -> ConfigFile:
             raise hydra_refusal(found[0], str(path))
     words = []
     for key, value in _dotted("hydra", content.pop("hydra", None) or {}):
-        if key.startswith("hydra.sweeper.params."):
-            words.append(f"{key.removeprefix('hydra.sweeper.params.')}={_as_typed(value)}")
+        swept = key.removeprefix("hydra.sweeper.params.")
+        if swept not in (key, "sweep", "also"):
+            words.append(f"{swept}={_as_typed(value)}")
         elif (key, value) != ("hydra.mode", "MULTIRUN"):
             raise hydra_refusal(key, str(path))
     params = [read_word(word, multirun=True, directories=directories) for word in words]

@@ -94,6 +94,12 @@ def test_a_typed_parameter_reaches_an_option_that_only_a_further_grid_has(planne
     assert (labels["distribution.margin.margin"], labels["distribution.margin.noise"]) == (0.3, 0.2)
 
 
+def test_a_removal_applies_to_the_whole_study(planned):
+    assert len(planned("sweep=preset ~kernel.rbf.sigma").cells) == 4
+    cells = planned("sweep=rbf_bounded ~distribution.halfspace").cells
+    assert [cell.info.labels["distribution"] for cell in cells] == ["margin"] * 4 + ["radial"] * 4
+
+
 def test_a_typed_grid_keeps_what_it_states(planned):
     study = planned("sweep=preset d=3 trials=7 also=[{d:5,trials:9},{d:6}]")
     assert [cell.settings.trials for cell in study.cells] == [7, 9, 7]

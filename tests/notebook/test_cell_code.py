@@ -8,6 +8,7 @@ import types
 import pytest
 
 from ksvm_exp import InputError, load, run
+from ksvm_exp.config.files import to_yaml
 from ksvm_exp.study.grid import make_study
 from ksvm_exp.study.request import read_request
 
@@ -142,6 +143,18 @@ def test_what_cannot_be_told_is_computed_afresh(notebook, addition, cause):
     assert "computed afresh" in first.notes[0] and cause in first.notes[0]
     assert first.cells[0].info.id != second.cells[0].info.id
     assert first.cells[0].problem.stream == second.cells[0].problem.stream
+
+
+def test_a_function_from_a_cell_is_found_again_or_named_as_missing(notebook, tmp_path):
+    squash = "def squash(X): return np.tanh(X)\n"
+    cell = notebook(CELL + squash + "pipe = make_pipeline(FunctionTransformer(squash), SVC())")
+    config = read_request([], {"learner": cell.pipe}).config
+    (tmp_path / "config.yaml").write_text(to_yaml(config), encoding="utf-8")
+    repeated = read_request([str(tmp_path / "config.yaml")]).config
+    assert make_study(repeated).cells[0].info.id == make_study(config).cells[0].info.id
+    notebook("")
+    with pytest.raises(InputError, match=r"__main__\.squash came from a notebook"):
+        make_study(repeated)
 
 
 def test_an_object_that_cannot_reach_a_worker_is_named(notebook):

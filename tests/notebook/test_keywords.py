@@ -57,6 +57,7 @@ def ids(study):
         ),
         ({"learner": SVM(kernel=Linear(), C=math.inf)}, "kernel=linear learner.svm.C=inf"),
         ({"learner": TunedSVC()}, "learner=svm_cv"),
+        ({"learner.svm.C_exponent": 0}, "learner=svm"),
         (
             {"learner": {"svm": "svm", "forest": RandomForestClassifier(50)}},
             "learner=[svm,forest]",
