@@ -69,7 +69,7 @@ class KernelExpansions(FittedLadder):
     fits: list[Fit]
 
     def predict(self, X: Points, which: Sequence[int]) -> Floats:
-        from ksvm_exp.svm.regression import ladder_values
+        from ksvm_exp.svm.values import ladder_values
 
         return ladder_values(self.kernel, self.X, [self.solutions[i] for i in which], X)
 

@@ -5,8 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from ksvm_exp.distributions.base import Labels, Points, is_number
 from ksvm_exp.errors import InputError
 from ksvm_exp.learners.base import Fit, FittedLadder, solve_as_far_as_possible
@@ -30,6 +28,7 @@ class SVR(KernelRegressor):
 
     Examples
     --------
+    >>> import numpy as np
     >>> X, y = np.array([[0.0], [9.0]]), np.array([3.0, 6.0])
     >>> SVR(C=10, epsilon=0.5).fit_ladder(X, y, rungs=[2], seed=0).predict(X, [0]).round(6)
     array([[3.5, 5.5]])
@@ -58,15 +57,11 @@ class SVR(KernelRegressor):
     def fit_ladder(
         self, X: Points, y: Labels, rungs: Sequence[int], seed: int, loss: Loss = SQUARED
     ) -> FittedLadder:
-        from ksvm_exp.svm.regression import ladder_values, solve_regression_ladder
+        from ksvm_exp.svm.regression import solve_regression_ladder
 
         C, epsilon = float(self.C), float(self.epsilon)
         solutions, failures = solve_as_far_as_possible(
             lambda part: solve_regression_ladder(self.kernel, X, y, part, C, epsilon), rungs
         )
-        fits = []
-        for solution, n in zip(solutions, rungs, strict=False):
-            (fitted,) = ladder_values(self.kernel, X, [solution], X[:n])
-            train_risk = float(np.mean((fitted - y[:n]) ** 2))
-            fits.append(Fit(solution.status, train_risk, len(solution.support), solution.gap))
+        fits = [Fit(fit.status, fit.train_error, len(fit.support), fit.gap) for fit in solutions]
         return KernelExpansions(self.kernel, X, solutions, fits + failures)
