@@ -94,9 +94,9 @@ def test_each_law_recovers_its_own_parameters():
     d, eps, delta = (a.ravel() for a in np.meshgrid([2.0, 8, 32], [0.1, 0.01], [0.1, 1e-3, 1e-6]))
     terms = laws.fit_terms(d, eps, delta, resampled((0.5 * d - 0.8 * np.log(delta) + 3) / eps))
     assert_allclose([term.estimate for term in terms], [0.5, 0.8, 3])
-    (power,) = laws.fit_power(d, resampled(7 * d**0.65))
+    power = laws.fit_power(d, resampled(7 * d**0.65))
     assert_allclose([power.estimate, power.prefactor], [0.65, 7])
-    (offset,) = laws.fit_offset_power(d, resampled(40 + 3 * d**1.2))
+    offset = laws.fit_offset_power(d, resampled(40 + 3 * d**1.2))
     assert_allclose([offset.estimate, offset.prefactor, offset.offset], [1.2, 3, 40])
     c, miss = laws.fit_constant(np.ones(2), resampled(np.array([2.0, 8.0])))
     assert_allclose([c.estimate, miss.estimate], [4, 2])
@@ -105,7 +105,7 @@ def test_each_law_recovers_its_own_parameters():
 def test_a_law_that_the_grid_cannot_identify_gets_no_number():
     one_d, deltas = np.full(2, 5.0), np.array([0.1, 0.01])
     a, b, c = laws.fit_terms(one_d, np.full(2, 0.1), deltas, resampled(np.array([50.0, 70.0])))
-    (power,) = laws.fit_power(one_d, resampled(np.array([50.0, 70.0])))
+    power = laws.fit_power(one_d, resampled(np.array([50.0, 70.0])))
     assert [p.status for p in (a, b, c, power)] == [
         "not_identified",
         "resolved",
