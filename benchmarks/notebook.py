@@ -37,9 +37,9 @@ def seconds(*words, **keys):
     return time.perf_counter() - start
 """
 CALLS = {
-    "a class from a cell, an SVM and a forest, 20 trials": """seconds(
-        distribution=Stripe, d=[2, 8], kernel=Gaussian(2.0), eps=[0.2, 0.1], trials=20,
-        learner={"svm": "svm", "forest": RandomForestClassifier(50)}, n={"max": 1024})""",
+    "a class from a cell, an SVM and a forest, 10 trials": """seconds(
+        distribution=Stripe, d=[2, 8], kernel=Gaussian(2.0), eps=[0.2, 0.1], trials=10,
+        learner={"svm": "svm", "forest": RandomForestClassifier(50)}, n={"max": 256})""",
     "`sweep=smoke`, 200 trials": 'seconds("sweep=smoke", trials=200)',
 }
 

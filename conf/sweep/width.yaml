@@ -13,7 +13,7 @@ d: [4, 6, 8]
 eps: 0.2
 delta: 0.2
 trials: 50
-# With σ = 1, N soon leaves the ladder. Only σ = √d goes further.
+# With σ = 1, N grows too steeply to follow far. Only σ = √d goes further.
 also:
   - distribution: parabola
     kernel.rbf.sigma: ${pow:${d},0.5}
