@@ -14,24 +14,24 @@ from ksvm_exp.study.runner import Runner
 from ksvm_exp.study.search import Position, Search
 
 
-class Round(NamedTuple):
+class _Round(NamedTuple):
     share: float  # of the search's trials, for each candidate
     kept: int  # how many leaders of the round before stay in
     added: int  # how many new candidates are put beside the first of those
 
 
 # About 13 cells' trials in all. Where N is a sawtooth, the new candidates find the tooth's tip.
-ROUNDS = (
-    Round(1 / 32, kept=0, added=33),
-    Round(1 / 16, kept=16, added=24),
-    Round(1 / 8, kept=12, added=20),
-    Round(1 / 4, kept=8, added=12),
-    Round(1, kept=4, added=2),
+_ROUNDS = (
+    _Round(1 / 32, kept=0, added=33),
+    _Round(1 / 16, kept=16, added=24),
+    _Round(1 / 8, kept=12, added=20),
+    _Round(1 / 4, kept=8, added=12),
+    _Round(1, kept=4, added=2),
 )
 CELLS_PER_SEARCH = 14  # in cost, with the winner's
 _LEAST_TRIALS = 4
-_AMPLE_TRIALS = 1000
-_FIRST_TOP = 32
+_AMPLE_TRIALS = 1000  # to rank candidates at any δ
+_FIRST_TOP = 32  # of the first round's ladders
 _OUT_OF_REACH = 2.0  # a candidate that is behind the leader by this factor is given up
 
 
@@ -68,15 +68,16 @@ class _Halving:
 
     def best_candidate(self) -> Candidate:
         keys = len(self.search.intervals)
-        spacing = (ROUNDS[0].added - 1) ** (-1 / keys)
+        spacing = (_ROUNDS[0].added - 1) ** (-1 / keys)
         leaders: list[Candidate] = []
-        for number, this_round in enumerate(ROUNDS, start=1):
+        for number, this_round in enumerate(_ROUNDS, start=1):
             if leaders:
                 spacing /= 2
                 centres = leaders[: math.ceil(this_round.added / (2 * keys))]
                 entrants = leaders[: this_round.kept] + self._neighbours(centres, spacing)
             else:
-                entrants = [self._at(p, _FIRST_TOP) for p in _spread(this_round.added, keys)]
+                top = _first_top(self.search.typical_cell)
+                entrants = [self._at(position, top) for position in _spread(this_round.added, keys)]
             entrants = list(dict.fromkeys(entrants))
             for candidate in entrants:
                 candidate.round = number
@@ -136,6 +137,12 @@ class _Halving:
         )
         best = ranked[0].size
         return [c for c in ranked if best / _OUT_OF_REACH <= c.size <= best * _OUT_OF_REACH]
+
+
+def _first_top(cell: Cell) -> int:
+    """Without a margin, a linear learner's risk may peak at N = d, so its ladder passes that."""
+    may_peak = cell.info.linear and not cell.info.svm
+    return max(_FIRST_TOP, 2 * cell.info.labels["d"]) if may_peak else _FIRST_TOP
 
 
 def _full_trials(search: Search) -> int:

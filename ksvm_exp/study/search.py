@@ -45,8 +45,8 @@ class Search:
     def winner_at(self, values: Values) -> Cell:
         """It draws what a plain study at these values would, which no candidate has seen."""
         cell = self.blueprint.cell_at(values, self.settings)
-        # The same values may win at another ε or δ too.
-        identity = digest(cell.info.id, self.settings.eps, self.settings.delta)
+        # The same values may win at another ε or δ, or in another interval, too.
+        identity = digest(cell.info.id, cell.info.family, self.settings.eps, self.settings.delta)
         return replace(cell, info=replace(cell.info, id=identity, search=list(self.intervals)))
 
     def edges(self, values: Values) -> dict[str, str]:

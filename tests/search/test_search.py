@@ -149,3 +149,13 @@ def test_the_rough_n_of_a_known_law_is_unbiased_and_covered(stepwise):
         estimates.append(rough_n(rungs, excess, 0.05, 0.01, stepwise))
     assert np.mean([each.n for each in estimates]) == pytest.approx(truth, rel=0.04)
     assert np.mean([each.low < truth < each.high for each in estimates]) > 0.88
+
+
+def test_a_regression_search_is_not_fooled_by_a_low_risk_before_the_peak(study):
+    """With a weak signal, least squares is good at small N, and bad again at N = d."""
+    words = "distribution=gaussian_linear learner=least_squares d=120 eps=0.9 delta=0.3 trials=12"
+    words += " distribution.gaussian_linear.signal=0.1 n.min=16"
+    results = study(words, "distribution.gaussian_linear.noise=int(interval(1,2))")
+    # Past the peak, the mean excess is noise²·d/(N − d − 1).
+    assert results.search["n_star"].tolist() == pytest.approx([254, 654], rel=0.2)
+    assert results.complexity["distribution.gaussian_linear.noise"].item() == 2
