@@ -44,31 +44,29 @@ class LeastSquaresPopulation:
     """Training sets of size n that climb towards high risk."""
 
     def __init__(
-        self, distribution: Distribution, score: Scorer, n: int, size: int, rng: Generator
+        self, distribution: Distribution, exact_risk: Scorer, n: int, size: int, rng: Generator
     ) -> None:
-        self.distribution, self.score = distribution, score
+        self.distribution, self.exact_risk = distribution, exact_risk
         self.n, self.size, self.rng = n, size, rng
         self.statuses: Counter[str] = Counter()
         self.step = 0.7  # how much of each normal variable a move redraws; 1 is all of it
         rows, d = min(n, distribution.d), distribution.d
         zeros = np.zeros((rows, size))
         self.sets = self._redrawn(BidiagonalSets(zeros, zeros[: d - 1], zeros), step=1.0)
-        self.risks = self._fit_and_score(self.sets)
-
-    @property
-    def scores(self) -> Floats:
-        return self.risks  # which never tie
+        self.risks, self.scores = self._evaluate(self.sets)
 
     def clone(self, survivors: NDArray[np.intp]) -> None:
         parents = np.resize(self.rng.permutation(survivors), self.size)
-        self.sets, self.risks = self.sets.take(parents), self.risks[parents]
+        self.sets = self.sets.take(parents)
+        self.risks, self.scores = self.risks[parents], self.scores[parents]
 
     def move(self, level: float) -> None:
         proposed = self._redrawn(self.sets, self.step)
-        risks = self._fit_and_score(proposed)
-        accepted = risks > level
+        risks, scores = self._evaluate(proposed)
+        accepted = scores > level
         self.sets = self.sets.replaced(accepted, proposed)
         self.risks = np.where(accepted, risks, self.risks)
+        self.scores = np.where(accepted, scores, self.scores)
         self.step = min(self.step * math.exp(accepted.mean() - _TARGET_ACCEPTANCE), 1.0)
 
     def _redrawn(self, sets: BidiagonalSets, step: float) -> BidiagonalSets:
@@ -89,12 +87,20 @@ class LeastSquaresPopulation:
             move_normals(sets.noise),
         )
 
-    def _fit_and_score(self, sets: BidiagonalSets) -> Floats:
-        y = self.distribution.noise * sets.noise
+    def _evaluate(self, sets: BidiagonalSets) -> tuple[Floats, Floats]:
+        """Each set's risk, and the score by which it climbs."""
+        self.statuses["optimal"] += self.size
+        risks = self._risks(sets, self.distribution.noise)
+        if self.distribution.noise > 0 or self.n < self.distribution.d:
+            return risks, risks
+        # Without noise, d points give a perfect fit. Rank them by what noise would do to them.
+        return risks, self._risks(sets, noise=1.0)
+
+    def _risks(self, sets: BidiagonalSets, noise: float) -> Floats:
+        y = noise * sets.noise
         # The label depends on x₁ alone, and only the first input has any.
         y[0] += self.distribution.bayes_rule(sets.diagonal[0][:, None])
-        self.statuses["optimal"] += self.size
-        return self.score(_Slopes(shortest_solutions(sets.diagonal, sets.above, y).T))
+        return self.exact_risk(_Slopes(shortest_solutions(sets.diagonal, sets.above, y).T))
 
 
 @dataclass(frozen=True)

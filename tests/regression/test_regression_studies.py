@@ -28,3 +28,12 @@ def test_kernel_ridge_follows_the_prediction_beside_it(tmp_path):
     ).curve
     assert list(curve["prediction"]) == ["spectrum", "spectrum"]
     assert (abs(curve["mean_risk"] - curve["predicted_risk"]) < 3 * curve["mean_risk_se"]).all()
+
+
+def test_without_noise_d_points_are_enough_at_any_delta(tmp_path):
+    answers = study(
+        tmp_path,
+        "distribution=gaussian_linear distribution.gaussian_linear.noise=0 learner=least_squares "
+        "d=3 eps=0.1 delta=1e-3 n.values=[2,3] trials=20",
+    ).complexity
+    assert answers[["n_star", "n_high", "status"]].to_numpy().tolist() == [[3, 3, "resolved"]]
