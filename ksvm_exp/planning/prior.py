@@ -58,7 +58,7 @@ PRIOR = Prior(
     departure_growth=0.11,
     own_noise=0.245,
     noise_decay=0.461,
-    widening=1.4,
+    widening=1.3,
 )
 
 
