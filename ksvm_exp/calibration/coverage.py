@@ -63,11 +63,11 @@ def _exponents(growth: pd.DataFrame, answers: pd.DataFrame) -> Iterator[dict[str
 
 def summarise(intervals: pd.DataFrame) -> pd.DataFrame:
     """Bias and width are relative to the truth. Standard errors are over whole repeats."""
-    parts = [
-        *intervals.groupby(["problem", "quantity"]),
-        *((("pooled", quantity), part) for quantity, part in intervals.groupby("quantity")),
-    ]
-    rows = [{"problem": name, "quantity": what, **_summary(part)} for (name, what), part in parts]
+    rows = []
+    for (problem, quantity), part in intervals.groupby(["problem", "quantity"]):
+        rows.append({"problem": problem, "quantity": quantity} | _summary(part))
+    for quantity, part in intervals.groupby("quantity"):
+        rows.append({"problem": "pooled", "quantity": quantity} | _summary(part))
     return pd.DataFrame(rows)
 
 

@@ -23,7 +23,7 @@ class GrowingQR:
         rows = np.column_stack([X, y])
         if self.n > 0:
             rows = np.vstack([self._triangle, rows])
-        self._triangle = np.linalg.qr(rows, mode="r")
+        self._triangle = np.asarray(np.linalg.qr(rows, mode="r"))
         self.n += len(y)
 
     def solve(self, ridge: float) -> Floats:
@@ -56,7 +56,7 @@ class GrowingCholesky:
     def add(self, rows: Floats) -> None:
         """Add m rows of A, of shape (m, n + m). Raises LinAlgError unless A stays definite."""
         left = self._solve_lower(rows[:, : self.n].T).T
-        square = np.linalg.cholesky(rows[:, self.n :] - left @ left.T)
+        square: Floats = np.asarray(np.linalg.cholesky(rows[:, self.n :] - left @ left.T))
         self._blocks.append((slice(self.n, self.n + len(rows)), left, square))
         self.n += len(rows)
 

@@ -97,7 +97,7 @@ class KernelRidge(KernelRegressor):
                     factorisation.add(self._rows(X, start, min(start + _ROWS_AT_ONCE, n)))
             except np.linalg.LinAlgError:  # too little ridge, or a kernel that is not valid
                 A = self._rows(X, 0, n)
-                alpha = np.linalg.lstsq(A, y[:n])[0]
+                alpha = np.linalg.lstsq(A, y[:n])[0].astype(np.float64)
                 yield alpha, y[:n] - A @ alpha + self.ridge * alpha
             else:
                 alpha = factorisation.solve(y[:n])

@@ -65,7 +65,7 @@ class KernelExpansions(FittedLadder):
 
     kernel: Kernel
     X: Points
-    solutions: list[Solution]
+    solutions: Sequence[Solution]
     fits: list[Fit]
 
     def predict(self, X: Points, which: Sequence[int]) -> Floats:

@@ -45,7 +45,7 @@ def harmonic_eigenspaces(kernel: Kernel, d: int, degree: int) -> Eigenspaces | N
         eigenvalues[kept],
         multiplicities[kept],
         powers[kept],
-        remaining_trace=max(trace - eigenvalues[kept] @ multiplicities[kept], 0.0),
+        remaining_trace=max(trace - float(eigenvalues[kept] @ multiplicities[kept]), 0.0),
         remaining_power=1 - powers[kept].sum(),
     )
 
@@ -114,7 +114,7 @@ def sampled_eigenspaces(kernel: Kernel, X: Matrix, target: Matrix) -> Eigenspace
     return Eigenspaces(
         np.bincount(bins, eigenvalues) / multiplicities,
         multiplicities,
-        np.bincount(bins, powers),
+        np.bincount(bins, powers).astype(np.float64),
         remaining_trace=max(trace - eigenvalues.sum(), 0.0),
         remaining_power=max(np.mean(target**2) - powers.sum(), 0.0),
         sampled_points=len(X),
