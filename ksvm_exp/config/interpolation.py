@@ -69,6 +69,11 @@ def interpolated(node: Any, path: KeyPath = ()) -> Iterator[KeyPath]:
             yield found
 
 
+def has_interpolation(node: Any) -> bool:
+    """Whether a node is, or holds, a text with `${...}` in it."""
+    return bool(list(interpolated(node)))
+
+
 def _texts(node: Any, path: KeyPath) -> Iterator[tuple[KeyPath, str]]:
     if isinstance(node, dict):
         for key, value in node.items():
@@ -125,7 +130,7 @@ def with_constants_resolved(config: Config, follow_d: bool = True) -> Config:
                 "cell. Write its values out, or give each case a grid of its own in `also`."
             )
         # An escaped \${...} stays so, to be read the same way from config.yaml.
-        if value is not FOLLOWS and not any(interpolated(value)):
+        if value is not FOLLOWS and not has_interpolation(value):
             set_at(resolved, path, value)
     return resolved
 

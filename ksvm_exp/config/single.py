@@ -4,7 +4,7 @@ from typing import Any
 
 from ksvm_exp.config import axes
 from ksvm_exp.config.build import build_distribution, build_kernel, build_learner
-from ksvm_exp.config.interpolation import interpolated, with_constants_resolved
+from ksvm_exp.config.interpolation import has_interpolation, with_constants_resolved
 from ksvm_exp.config.intervals import is_interval
 from ksvm_exp.config.overrides import Config
 from ksvm_exp.errors import InputError
@@ -20,7 +20,7 @@ def build_single(config: Config, group: str, d: int | None = None) -> Any:
     ((name, spec),) = config[group].items()
     choice = next(axes.choices(group, name, spec))
     for key, value in choice.parameters.items():
-        if is_interval(value) or any(interpolated(value)):
+        if is_interval(value) or has_interpolation(value):
             raise InputError(f"{key}={value} works only in a study. Give it a number here.")
     if group == "distribution":
         return build_distribution(choice.key, choice.spec, d)

@@ -12,7 +12,7 @@ from ksvm_exp.config.also import grids_of, naming_grid
 from ksvm_exp.config.axes import Choice
 from ksvm_exp.config.build import default_d
 from ksvm_exp.config.files import read_yaml
-from ksvm_exp.config.interpolation import interpolated, with_constants_resolved
+from ksvm_exp.config.interpolation import has_interpolation, with_constants_resolved
 from ksvm_exp.config.intervals import is_interval
 from ksvm_exp.config.overrides import GROUPS, Config
 from ksvm_exp.config.user_code import SESSION
@@ -141,7 +141,7 @@ def _blueprints(
 ) -> Iterator[Blueprint]:
     """One for each combination of the grid's axes. A cell may come more than once."""
     eps_values = check_eps(grid["eps"])
-    may_follow_eps = any(interpolated(grid)) or any(
+    may_follow_eps = has_interpolation(grid) or any(
         "auto" in choice.spec.values() for choice in choices["distribution"]
     )
     combinations = itertools.product(
@@ -185,7 +185,7 @@ def _check_searched(choices: list[Choice], searches: list[Blueprint]) -> None:
 def _swept_keys(grid: Config) -> Iterator[str]:
     for group in GROUPS:
         for path, value in axes.leaves(grid[group]):
-            if isinstance(value, list) or is_interval(value) or any(interpolated(value)):
+            if isinstance(value, list) or is_interval(value) or has_interpolation(value):
                 yield axes.dotted(group, path)
 
 

@@ -3,6 +3,7 @@
 import pytest
 
 from ksvm_exp import InputError
+from ksvm_exp.config.compose import build_option
 from ksvm_exp.study.grid import make_study
 from ksvm_exp.study.request import read_request
 
@@ -46,7 +47,14 @@ def test_a_value_that_follows_d_gives_the_cell_of_that_value_and_one_family():
     assert root_16.derived == {SIGMA: "${pow:${d},0.5}"} and not fixed_16.derived
     plain = planned("d=16 kernel.rbf.sigma=4")
     assert plain.cells[0].info.id == root_16.id
-    assert plain.directory == planned("d=16 kernel.rbf.sigma=${pow:${d},0.5}").directory
+    alone = planned("d=16 kernel.rbf.sigma=${pow:${d},0.5}")
+    assert alone.directory == plain.directory and alone.swept == [SIGMA]
+
+
+def test_outside_a_study_a_value_follows_d_only_where_there_is_one():
+    assert build_option("kernel", "rbf", ["kernel.rbf.sigma=${d}"], d=3).sigma == 3
+    with pytest.raises(InputError, match="works only in a study"):
+        build_option("kernel", "rbf", ["kernel.rbf.sigma=${d}"])
 
 
 def test_a_value_that_follows_eps_makes_a_cell_for_each():
