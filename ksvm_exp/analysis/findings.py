@@ -5,11 +5,13 @@ from collections.abc import Iterable, Iterator, Sequence
 import pandas as pd
 
 from ksvm_exp.analysis import curve_shape, search, worst_case
+from ksvm_exp.analysis.against_theory import theory_sentences
 from ksvm_exp.analysis.grid import Grid
-from ksvm_exp.analysis.names import Names, shared_parameters
+from ksvm_exp.analysis.names import Names
 from ksvm_exp.analysis.rivals import rival_sentences
 from ksvm_exp.analysis.scaling import Scaling
 from ksvm_exp.analysis.setting import Setting
+from ksvm_exp.analysis.verdicts import FEWEST_POINTS
 from ksvm_exp.analysis.wording import Row, answer_text, counted, plain_number
 from ksvm_exp.losses import ZeroOne
 
@@ -31,13 +33,14 @@ def findings(grid: Grid, tables: dict[str, pd.DataFrame], settings: Sequence[Set
     topics: list[tuple[bool, Iterable[str]]] = [
         (True, _published(tables["published"])),
         (True, search.sentences(grid, tables, settings[0])),
-        (worst_case.is_about_bounds(grid), worst_case.sentences(grid, tables)),
+        (worst_case.is_about_bounds(grid), worst_case.sentences(grid, tables, settings[0])),
         (dimensions <= 2, curve_shape.rises(tables["curve"], Names(grid))),
         (textbook, scaling.formulas()),
         (True, scaling.along("power_features")),
         (True, rivals),
         (dimensions > 2, scaling.independence()),
         (dimensions > 2, scaling.along("power_d")),
+        (True, theory_sentences(grid, settings[0])),
         (True, curve_shape.predictions(tables["curve"])),
         (deltas > 3, scaling.along("power_delta")),
         (True, scaling.along("power_margin")),
@@ -48,15 +51,10 @@ def findings(grid: Grid, tables: dict[str, pd.DataFrame], settings: Sequence[Set
     ]
     topics.sort(key=lambda topic: not topic[0])
     sentences = [sentence for _, topic in topics for sentence in topic]
-    if (tables["verdicts"]["points"] > 2).any() and all(
-        cell.loss == ZeroOne.name for cell in cells
-    ):
+    two_classes = all(cell.loss == ZeroOne.name for cell in cells)
+    if two_classes and (tables["verdicts"]["points"] >= FEWEST_POINTS).any():
         sentences.append(_LOWER_BOUND)
-    return [*sentences, parameters_sentence(grid)]
-
-
-def parameters_sentence(grid: Grid) -> str:
-    return f"Setup: {shared_parameters(measured.cell for measured in grid.cells)}."
+    return sentences
 
 
 def _answers(grid: Grid, complexity: pd.DataFrame, setting: Setting) -> Iterator[str]:

@@ -26,8 +26,8 @@ def is_distribution_key(key: str) -> bool:
     return key.partition(".")[0] == "distribution"
 
 
-def shared_parameters(cells: Iterable[CellInfo]) -> str:
-    """Each option with its fixed parameters, as in "rbf (sigma=1), svm (C=100), on ball"."""
+def setup_sentence(cells: Iterable[CellInfo]) -> str:
+    """Each option with the parameters that it keeps fixed, such as svm (C=100)."""
     values: dict[tuple[str, str], dict[str, set[str]]] = {}
     labels = [cell.labels | cell.derived for cell in cells]
     for group in GROUPS:
@@ -43,7 +43,7 @@ def shared_parameters(cells: Iterable[CellInfo]) -> str:
         fixed = ", ".join(f"{key}={min(seen)}" for key, seen in option.items() if len(seen) == 1)
         words[group].append(f"{name} ({fixed})" if fixed else name)
     learners = ", ".join(words["kernel"] + words["learner"])
-    return f"{learners}, on {', '.join(words['distribution'])}"
+    return f"Setup: {learners}, on {', '.join(words['distribution'])}."
 
 
 class Names:

@@ -147,7 +147,8 @@ class Scaling:
     def _at_largest_d(self, law: str) -> list[Record]:
         rows = self.growth[(self.growth["law"] == law) & (self.growth["status"] == "resolved")]
         largest = rows[rows["d"] == rows.groupby("family")["d"].transform("max")]
-        return records_of(largest.drop_duplicates("family", keep="last"))
+        # Where each ε has a cell of its own, no one curve speaks for the family.
+        return records_of(largest.drop_duplicates("family", keep=False))
 
     def _subject(self, row: Record) -> str:
         if pd.isna(row["family"]):
@@ -180,7 +181,8 @@ class Scaling:
         counts = others["verdict"].value_counts()
         claim = "independence" if verdict["claim"] == "flat_in_d" else "linearity"
         if len(counts) == 1:
-            where = f"all {len(others)} other settings" if len(others) > 1 else "the other setting"
+            few = {1: "the other setting", 2: "both other settings"}
+            where = few.get(len(others), f"all {len(others)} other settings")
             sentence = f" {claim.capitalize()} {_VERDICT_VERBS[counts.index[0]]} at {where}"
         else:
             outcomes = (

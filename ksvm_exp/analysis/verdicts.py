@@ -16,6 +16,7 @@ FEWEST_POINTS = 3  # any two points lie on a power law
 
 _COLUMNS = ["eps", "delta", "claim", "verdict", "exponent", "low", "high", "range"]
 _COLUMNS += ["headline", "family", "points"]
+_FLAT_WORDS = {"holds": "N is independent of d", "fails": "N grows with d"}
 _GRID_AXES = {"power_d": "d", "power_eps": "eps", "power_delta": "delta"}
 
 
@@ -73,18 +74,20 @@ def verdict_words(verdicts: pd.DataFrame) -> str:
     rows = {row["claim"]: row for row in records_of(verdicts[verdicts["verdict"] != "undecided"])}
     flat = rows.pop("flat_in_d", None)
     linear = next(iter(rows.values()), None)
-    if linear and linear["high"] < -CLAIMS["flat_in_d"].most:
-        return f"N falls with {AXIS_WORDS[CLAIMS[linear['claim']].law]}"
-    if flat and flat["verdict"] == "holds":
-        return "N is independent of d"
-    if linear and linear["verdict"] == "holds":
-        return f"N grows linearly with {AXIS_WORDS[CLAIMS[linear['claim']].law]}"
+    if linear is None:
+        return _FLAT_WORDS[flat["verdict"]] if flat else ""
+    axis, level = AXIS_WORDS[CLAIMS[linear["claim"]].law], CLAIMS["flat_in_d"].most
+    if linear["verdict"] == "holds":
+        return f"N grows linearly with {axis}"
+    if flat is None and (verdicts["claim"] == "flat_in_d").any():
+        return ""  # that is the question, and it is still open
+    if linear["high"] < -level:
+        return f"N falls with {axis}"
     if flat:
-        return "N grows with d"
-    if linear is None or (verdicts["claim"] == "flat_in_d").any():
-        return ""
-    side = "faster" if linear["exponent"] > 1 else "more slowly"
-    return f"N grows {side} than {AXIS_WORDS[CLAIMS[linear['claim']].law]}"
+        return _FLAT_WORDS[flat["verdict"]]
+    if linear["high"] <= level:
+        return f"N hardly grows with {axis}"
+    return f"N grows {'faster' if linear['exponent'] > 1 else 'more slowly'} than {axis}"
 
 
 def _records(

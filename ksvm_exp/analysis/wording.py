@@ -1,11 +1,11 @@
 """Numbers and lists as sentences, tables and figures write them."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 import pandas as pd
 
-Row = Mapping[str, Any] | pd.Series
+Row: TypeAlias = Mapping[str, Any] | pd.Series
 
 SYMBOLS = {"eps": "ε", "delta": "δ"}
 STATUSES = {

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from ksvm_exp.analysis.mean_curve import follows_mean_law
-from ksvm_exp.analysis.names import GROUPS, keys_as_typed, naming_keys, shared_parameters
+from ksvm_exp.analysis.names import GROUPS, keys_as_typed, naming_keys, setup_sentence
 from ksvm_exp.analysis.results import Analysis
 from ksvm_exp.analysis.rivals import run_sentences
 from ksvm_exp.analysis.setting import Setting, ranked_settings
@@ -35,7 +35,6 @@ class Content:
                 **keys_as_typed(grid, measured),
                 "cell": measured.cell.id,
                 "family": measured.cell.family,
-                "only_eps": measured.cell.only_eps,
                 "features": measured.cell.vc_dimension,
                 "margin_ratio": measured.cell.radius_over_margin_squared,
                 "mean_law": measured.cell.facts["mean_risk_law"]
@@ -68,8 +67,8 @@ class Content:
         return naming_keys(self.cells, self.keys)
 
     @cached_property
-    def parameters(self) -> str:
-        return shared_parameters(self.cells["info"])
+    def setup(self) -> str:
+        return setup_sentence(self.cells["info"])
 
     @cached_property
     def settings(self) -> list[Setting]:
@@ -85,6 +84,19 @@ class Content:
         table = self.tables[name].astype(dict.fromkeys(identity, str))
         own = [column for column in table if column in identity or column not in self.cells]
         return table[own].merge(self.cells, on=identity)
+
+    def one_cell_a_line(self, name: str) -> pd.DataFrame:
+        """As `with_cells`, for a table against N.
+
+        A family may have several cells at one d, each built or searched for another ε or δ.
+        The one for the setting nearest the summary's is kept.
+        """
+        rows, answers = self.with_cells(name), self.with_cells("complexity")
+        places = {setting: place for place, setting in enumerate(self.settings)}
+        answers["place"] = [places[Setting(*pair)] for pair in answers[[*SYMBOLS]].to_numpy()]
+        line = [key for key in ("run", "family", "d", "eps") if key in rows]
+        best = answers.sort_values("place", kind="stable").drop_duplicates(line)
+        return rows.merge(best[[*line, "cell"]])
 
     def favourites(self, name: str) -> list[float]:
         """The values of eps or delta, starting with the one to show when only one can be."""
@@ -110,12 +122,13 @@ class Content:
 
     def where(self, chosen: Mapping[str, Sequence[Any]]) -> "Content":
         """Only the rows with these values of these keys, and the laws that run over them."""
-        answers = self.with_cells("complexity")
+        # A value such as ${d} may be picked as typed, or by a number that it stands for.
+        typed, numbers = self.with_cells("complexity"), self.tables["complexity"]
+        picked = pd.Series(True, index=numbers.index)
         for key, values in chosen.items():
-            answers = answers[answers[key].isin(values)]
-        cells = self.cells[self.cells["cell"].isin(answers["cell"])]
-        # The tables hold the numbers that a value such as ${d} stands for.
-        kept = self.tables["complexity"].merge(answers[["cell", "family", *SYMBOLS]])
+            picked &= typed[key].isin(values) | numbers[key].isin(values)
+        kept = numbers.assign(family=typed["family"])[picked]
+        cells = self.cells[self.cells["cell"].isin(kept["cell"])]
         tables = {}
         for name, table in self.tables.items():
             for key in ("cell", "family", *chosen):

@@ -51,14 +51,14 @@ def complexity_latex(content: Content) -> str:
     subjects = [describe(row, [key for key in keys if key != "d"]) for row in records_of(table)]
     table = table.assign(subject=pd.factorize(pd.Series(subjects))[0])
     table = table.sort_values(["subject", "d"], kind="stable")
-    blocks = []
+    blocks: list[str] = []
     for value in table[held].unique():
         title = rf"$N(\varepsilon, \delta)$ at ${_SYMBOLS[held]} = {_number(value)}$"
         title += r", with 95\% intervals" + ("" if content.finished else " (unfinished run)")
         answers: dict[str, dict[float, Record]] = {}
         for row in records_of(table[table[held] == value]):
             answers.setdefault(describe(row, keys), {})[row[across]] = row
-        blocks += _tables(title, answers, _SYMBOLS[across], content.parameters)
+        blocks += _tables(title, answers, _SYMBOLS[across], content.setup)
     return "\n".join(blocks)
 
 
@@ -92,7 +92,7 @@ def tabular(
 
 
 def _tables(
-    title: str, answers: dict[str, dict[float, Record]], symbol: str, parameters: str
+    title: str, answers: dict[str, dict[float, Record]], symbol: str, setup: str
 ) -> Iterator[str]:
     """As few as fit a page each. `answers` has each cell's rows by their column's value."""
     values = sorted({value for line in answers.values() for value in line}, reverse=True)
@@ -124,7 +124,7 @@ def _tables(
                 for status, words in STATUSES.items()
                 if status in statuses
             ]
-            yield tabular(title, heads, body, name_share, [*notes, f"Setup: {escape(parameters)}."])
+            yield tabular(title, heads, body, name_share, [*notes, escape(setup)])
 
 
 def _mark(status: str) -> str:

@@ -6,6 +6,7 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -40,7 +41,8 @@ def _selected(content: Content, selection: Mapping[str, Any]) -> Content:
     for word, asked in selection.items():
         key = _key_named(word, keys)
         if key in answers:
-            present = answers[key].dropna().unique().tolist()
+            both = pd.concat([answers[key], content.tables["complexity"][key]])
+            present = both.dropna().unique().tolist()
         else:  # a parameter with one value has no column
             present = [next(label[key] for label in labels if key in label)]
         wanted = np.ravel(np.asarray(asked, dtype=object))
@@ -68,7 +70,7 @@ def _key_named(word: str, keys: list[str]) -> str:
 
 
 def _value_meant(word: str, asked: Any, present: list[Any]) -> Any:
-    numbers = [value for value in present if isinstance(value, Real)]
+    numbers: list[Any] = [value for value in present if isinstance(value, Real)]
     if isinstance(asked, Real) and numbers:
         nearest = min(numbers, key=lambda value: 0 if value == asked else abs(value - asked))
         if math.isclose(nearest, asked):

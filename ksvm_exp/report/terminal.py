@@ -26,29 +26,28 @@ def warn(notes: Iterable[str]) -> None:
 
 
 def show_results(analysis: Analysis) -> None:
-    *findings, parameters = analysis.findings
-    _show_summary(Content.of(analysis), findings, parameters)
+    _show_summary(Content.of(analysis))
     warn(analysis.warnings)
 
 
 def show_comparison(analyses: Mapping[str, Analysis], content: Content) -> None:
-    _show_summary(content, content.findings, f"Setup: {content.parameters}.")
+    _show_summary(content)
     for name, analysis in analyses.items():
         warn(f"{name}: {warning}" for warning in analysis.warnings)
 
 
-def _show_summary(content: Content, findings: list[str], parameters: str) -> None:
+def _show_summary(content: Content) -> None:
     heading, table = summary_table(content)
-    stated = _wrapped(parameters, max_lines=2)
+    stated = _wrapped(content.setup, max_lines=2)
     print("", *stated, sep="\n")
     say(f"{heading}:")
     print_table(table)
     say()
     room = max(_LINES - len(stated) - len(table) - 5, _FEWEST_FINDING_LINES)
-    for place, finding in enumerate(findings):
+    for place, finding in enumerate(content.findings):
         room -= len(_wrapped(finding, "- "))
         if room < 0 < place:
-            rest = counted(len(findings) - place, "more finding")
+            rest = counted(len(content.findings) - place, "more finding")
             say(f"The report, and `findings` in Python, have {rest}.", "- ")
             break
         say(finding, "- ")

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
+from ksvm_exp.analysis.names import setup_sentence
 from ksvm_exp.analysis.results import Analysis
 from ksvm_exp.analysis.tables import trials_table
 from ksvm_exp.report.content import Content
@@ -110,5 +111,6 @@ class Results:
 
 
 def results_of(analysis: Analysis) -> Results:
-    directory = analysis.run.directory
-    return Results(directory, analysis.finished, analysis.findings, analysis.warnings, analysis)
+    setup = setup_sentence(measured.cell for measured in analysis.grid.cells)
+    findings = [*analysis.findings, setup]
+    return Results(analysis.run.directory, analysis.finished, findings, analysis.warnings, analysis)

@@ -52,7 +52,9 @@ def test_its_figure_and_table_hold_every_cell(ragged):
     drawn = {line.get_marker(): line.get_xdata().tolist() for line in axes.lines}
     assert (drawn["o"], drawn["s"]) == ([4, 8, 16, 64, 256, 1024], [4, 8, 16, 32])
     texts = [text.get_text() for text in figure.texts]
-    assert "margin: N is independent of d" in texts and any("for d ≥ 64" in text for text in texts)
+    assert "margin: N is independent of d" in texts and any(
+        "for d = 64 to 1,024" in text for text in texts
+    )
     (fit,) = (line for line in axes.lines if line.get_alpha() and line.get_xdata()[0] == 8)
     n = ragged.complexity.query("distribution == 'halfspace' and eps == 0.1 and delta == 0.2")
     assert fit.get_ydata()[[0, -1]] == pytest.approx(n["n_star"].iloc[[1, -1]], rel=0.15)
@@ -93,6 +95,9 @@ def test_a_value_that_follows_d_makes_one_line_named_as_typed(study):
     legends = results.plot("n_vs_d").legends
     labels = {text.get_text() for legend in legends for text in legend.get_texts()}
     assert {label for label in labels if "sigma" in label} == {"sigma=1", "sigma=${d}"}
+    for picked, lines in (("${d}", 2), (3, 1)):
+        (axes,) = results.plot("learning_curves", sigma=picked).axes
+        assert sum(line.get_markersize() == 3 for line in axes.lines) == lines
 
 
 def test_squared_loss_has_its_own_axis_and_its_exact_law_beside_it(study):

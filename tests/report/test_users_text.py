@@ -10,7 +10,6 @@ from matplotlib.text import Text
 from ksvm_exp import plan
 from ksvm_exp.analysis.grid import Grid
 from ksvm_exp.analysis.results import analyse
-from ksvm_exp.planning.page import write_plan_page
 from ksvm_exp.report.latex import escape
 from ksvm_exp.report.outputs import write_outputs
 from ksvm_exp.store.reader import read_run
@@ -84,7 +83,7 @@ def test_in_the_page_of_a_plan(rows, tmp_path):
     x = [(37 * row % 101) / 101 for row in range(rows)]
     table = pd.DataFrame({"</script>": x, "y": ["<b>" if v > 0.5 else "$x$" for v in x]})
     result = plan(table, target=0.2, learner="logistic", trials=10, out=tmp_path)
-    page = Page(write_plan_page(tmp_path))
+    page = Page(tmp_path / "report.html")
     assert page.tags.count("script") == 1 and "b" not in page.tags
     assert {result.question, result.answer, "</script>", *result.warnings} <= set(page.texts)
     assert ("select" in page.tags) == ("img" in page.tags) == (result.status != "too_small")

@@ -46,7 +46,9 @@ def available(content: Content) -> dict[str, Painter]:
     swept = [axis for axis in (D, EPS, DELTA) if tables["complexity"][axis.column].nunique() > 1]
     for axis in (*further_axes(content), *swept):
         painters[axis.figure] = partial(n_against, axis=axis)
-    painters |= bracket_figures(content)
+    brackets = bracket_figures(content)
+    made_to_be_hard = any("near_n_h" in cell.facts for cell in content.cells["info"])
+    painters = brackets | painters if made_to_be_hard else painters | brackets
     # Runs have baselines of their own, so their ratios do not belong in one figure.
     compared = "run" not in content.keys and (tables["ratios"]["status"] == "resolved").any()
     if compared and (D in swept or EPS in swept):

@@ -44,7 +44,8 @@ class Canvas:
         self.borrowed = bool(arranger.axes)  # the axes are a user's
         count = max(len(arrangement.panels), 1)
         if not self.borrowed:
-            self.figure: Figure = PaperFigure(layout="none")
+            self.figure: Figure = PaperFigure()
+            self.figure.set_layout_engine("none")
             self.axes = [self.figure.add_axes((0, 0, 1, 1)) for _ in range(count)]
         elif len(arranger.axes) < count:
             raise InputError(

@@ -26,11 +26,8 @@ _THEORY: dict[str, Any] = {"linestyle": "-.", "linewidth": 0.9}
 
 def learning_curves(arranger: Arranger) -> Canvas:
     content = arranger.content
-    rows = content.with_cells("curve")
-    failed, held = int(rows["failed"].sum()), ""
-    if rows["only_eps"].notna().any():
-        built, held = content.hold(rows.assign(eps=rows["only_eps"]), "eps")
-        rows = rows[rows["only_eps"].isna() | rows.index.isin(built.index)]
+    rows = content.one_cell_a_line("curve")
+    failed = int(rows["failed"].sum())
     arrangement = arranger.arrange(rows)
     losses = {loss_named(cell.loss) for cell in content.cells["info"]}
     label = " or ".join(sorted({loss.risk_label for loss in losses}))
@@ -63,8 +60,9 @@ def learning_curves(arranger: Arranger) -> Canvas:
         canvas.notes.append("Where a few trials are far off, the mean leaves the axis.")
     if (content.tables["complexity"]["best_risk_source"] == "learner_limit").any():
         canvas.notes.append("Where Lp(H) is unknown, the learner's risk at a large N stands in.")
-    if held:
-        canvas.notes.append(f"Of the cells built for one ε, those for {held} are drawn.")
+    if len(rows) < len(content.tables["curve"]):
+        setting = content.settings[0]
+        canvas.notes.append(f"Of the cells made for one setting, those for {setting} are drawn.")
     if failed:
         canvas.notes.append(f"{failed:,} failed fits have no risk, and are not in these curves.")
     return canvas
@@ -108,7 +106,7 @@ def _draw_risks(canvas: Canvas, axes: Axes, series: Series, rows: pd.DataFrame) 
 
 def tail(arranger: Arranger) -> Canvas:
     content = arranger.content
-    arrangement = arranger.arrange(content.with_cells("tail"))
+    arrangement = arranger.arrange(content.one_cell_a_line("tail"))
     caption = "The tail with 95% intervals. N(ε, δ) is where it falls below δ for good."
     canvas = Canvas(arranger, arrangement, "The tail", _SAMPLES, "P[Lp(ĥ) ≥ Lp(H) + ε]", caption)
     deltas = sorted(content.favourites("delta"), reverse=True)

@@ -53,11 +53,12 @@ def _label_users_axes(canvas: Canvas) -> None:
             axes.set_ylim(_widened(axes.get_ylim(), box.intervaly, axes.get_yscale()))
 
         remarks = canvas.remarks[axes]
-        entries = [(_brief(remark), _handle(remark.series)) for remark in remarks]
+        entries: Entries = [(_brief(remark), _handle(remark.series)) for remark in remarks]
         if axes is canvas.axes[0]:
             entries += _colour_entries(canvas, remarks)
             entries += [each for each in canvas.explanations.items() if each[0] not in _EVIDENT]
         handles, labels = axes.get_legend_handles_labels()
+        entries = [(label, handle) for label, handle in entries if label not in labels]
         for label, handle in entries:
             if isinstance(handle, Line2D):  # so that the user's own ax.legend() finds it
                 handle.set_label(label)
@@ -89,14 +90,15 @@ class _Page:
         if rows > 1:
             self.panel_height = 1.65 if rows > 2 else 2.0
         else:
-            self.panel_height = 3.0 if columns == 1 else 2.5
+            self.panel_height = 3.2 if columns == 1 else 2.5
         # A wide panel has room for a remark's verdict and its text on one line.
-        self.remark_points, self.remark_line = (8, 0.17) if columns == 1 else (6.5, 0.125)
+        self.remark_points = 8.0 if columns == 1 else 6.5
+        self.remark_line = 0.17 if columns == 1 else 0.125
 
     def place_everything(self) -> None:
         canvas, text_width = self.canvas, self.width - 0.2
         heading = _wrapped(canvas.title, 0.78 * text_width)
-        notes = [line for note in self._notes() for line in _wrapped(note, 1.08 * text_width)]
+        notes = [line for note in self._notes() for line in _wrapped(note, 1.13 * text_width)]
         titles = [_wrapped(p.title, 0.95 * self.panel_width) for p in canvas.arrangement.panels]
         remarks_height = self.remark_line * max(map(self._remark_lines, canvas.remarks.values()))
         header = 0.12 + _TITLE_LINE * max(map(len, titles), default=0) + remarks_height
@@ -126,12 +128,12 @@ class _Page:
             y = bottom + (self.rows - 1 - row) * step
             lowest = place + self.columns >= len(canvas.axes)
             self._place_axes(axes, x, y, lowest, leftmost=column == 0)
-            above = y + self.panel_height + 0.07 + remarks_height
+            above = y + self.panel_height + 0.09 + remarks_height
             self._write(x, above, titles[place] if titles else [], size=8.5)
             self._write_remarks(x, above, canvas.remarks[axes])
 
     def _notes(self) -> list[str]:
-        return [*self.canvas.notes, f"Setup: {self.canvas.content.parameters}."]
+        return [*self.canvas.notes, self.canvas.content.setup]
 
     def _place_axes(self, axes: Axes, x: float, y: float, lowest: bool, leftmost: bool) -> None:
         size = (self.panel_width / self.width, self.panel_height / self.height)

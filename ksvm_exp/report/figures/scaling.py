@@ -12,7 +12,7 @@ from ksvm_exp.analysis.growth import is_bent, rows_about
 from ksvm_exp.analysis.scaling import exponent_text
 from ksvm_exp.analysis.verdicts import CLAIMS, FEWEST_POINTS, verdict_words
 from ksvm_exp.analysis.wording import records_of
-from ksvm_exp.report.content import Content
+from ksvm_exp.report.content import Content, one_line
 from ksvm_exp.report.figures.arrangement import Arrangement, Arranger, Panel, Series
 from ksvm_exp.report.figures.axis import DELTA, Axis, D
 from ksvm_exp.report.figures.bounds import draw_bounds
@@ -23,6 +23,7 @@ from ksvm_exp.report.figures.ticks import number
 _FIT: dict[str, Any] = {"linewidth": 5, "alpha": 0.25, "solid_capstyle": "butt"}
 _MOST_LINES_TOGETHER = 6  # from as many panels
 _MOST_REMARKS = 3  # above each of several panels
+_LONGEST_NAME = 10  # letters, beside the end of a line
 _CAPTION = (
     "The samples needed, with 95% intervals. An arrow starts at the limit that is known. "
     "A shape is drawn with constant 1, and is not a bound."
@@ -50,6 +51,8 @@ def n_against(arranger: Arranger, axis: Axis) -> Canvas:
     everything = [height for own in heights for height in own]
     for axes, own in zip(canvas.axes, heights, strict=False):
         scale_y(axes, everything if logarithmic else own, logarithmic)
+    if axis is D and len(arrangement.panels) == 1 and not canvas.borrowed:
+        _name_line_ends(canvas.axes[0], arrangement.panels[0])
     canvas.notes += axis.notes
     if arranger.has_rivals and any(map(_best_risks_differ, arrangement.panels)):
         canvas.notes.append(
@@ -79,6 +82,22 @@ def _arranged(arranger: Arranger, axis: Axis) -> Arrangement:
     return arrangement.in_one_panel() if together and len(arranger.axes) < 2 else arrangement
 
 
+def _name_line_ends(axes: Axes, panel: Panel) -> None:
+    """Only where the names are short, and the lines end well apart."""
+    ends = {series: line.loc[line["d"].idxmax()] for series, line in panel.lines.items()}
+    (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
+    heights = np.sort([math.log(end["n_star"]) for end in ends.values()]) / math.log(top / bottom)
+    short = all(len(series.label) <= _LONGEST_NAME for series in ends)
+    if len(ends) < 2 or not short or not (np.diff(heights) > 0.05).all():
+        return
+    axes.set_xlim(left, right * (right / left) ** 0.1)
+    for series, end in ends.items():
+        beside: dict[str, Any] = {"xytext": (7, 0), "textcoords": "offset points", "va": "center"}
+        axes.annotate(
+            one_line(series.label), (end["d"], end["n_star"]), color=series.colour, **beside
+        )
+
+
 def _best_risks_differ(panel: Panel) -> bool:
     return len({tuple(sorted(set(line["best_risk"]))) for line in panel.lines.values()}) > 1
 
@@ -92,7 +111,8 @@ def _draw_fits(canvas: Canvas, axes: Axes, axis: Axis, panel: Panel) -> None:
     for series, line in panel.lines.items():
         if fit := _fit_of(line, laws, axis, content):
             fits[series] = fit
-    room = _MOST_LINES_TOGETHER if len(canvas.axes) == 1 else _MOST_REMARKS
+    wide = len(canvas.axes) == 1
+    room = _MOST_LINES_TOGETHER if wide else _MOST_REMARKS
     if fits and len(canvas.arrangement.series) > room:  # only the line that the summary speaks of
         verdicts = {series: _verdicts_of(fit, content) for series, fit in fits.items()}
         chosen = max(reversed(fits), key=lambda series: verdicts[series]["headline"].any())
@@ -100,12 +120,13 @@ def _draw_fits(canvas: Canvas, axes: Axes, axis: Axis, panel: Panel) -> None:
     for series, fit in fits.items():
         text = exponent_text(fit, growth, brief=True)
         if not is_bent(fit):
-            x = np.geomspace(*axis.position(np.array([fit["start"], fit["stop"]])), 30)
+            start, stop = axis.position(np.array([fit["start"], fit["stop"]]))
+            x = np.geomspace(start, stop, 30)
             n = np.nan_to_num(fit["offset"]) + fit["prefactor"] * x ** fit["estimate"]
             axes.plot(x, n, color=series.colour, **_FIT)
             canvas.explain("fitted power law" + (" with offset" if axis is DELTA else ""), **_FIT)
-        if fit["window"] != "all":
-            text += f" for d ≥ {number(fit['start'])}"
+        if wide and fit["window"] != "all":
+            text += f" for d = {number(fit['start'])} to {number(fit['stop'])}"
         verdict = verdict_words(_verdicts_of(fit, content)) or "undecided"
         canvas.remarks[axes].append(Remark(series, text.replace("-", "−"), verdict))
 

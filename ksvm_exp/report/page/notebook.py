@@ -12,14 +12,13 @@ _MOST_FINDINGS = 4
 def short_view(analysis: Analysis) -> str:
     content = Content.of(analysis)
     heading, table = summary_table(content)
-    *findings, parameters = analysis.findings
     page = render(
         "notebook.html",
         question=analysis.config["question"],
-        findings=findings[:_MOST_FINDINGS],
+        findings=analysis.findings[:_MOST_FINDINGS],
         heading=heading,
         table=table,
-        parameters=parameters,
+        setup=content.setup,
         warnings=analysis.warnings,
         figures=available(content),
         directory=analysis.run.directory,

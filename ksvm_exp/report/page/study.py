@@ -117,7 +117,7 @@ def study_page(
         question=runs[0].question if len(runs) == 1 else f"How do these {len(runs)} runs compare?",
         runs=runs,
         findings=content.findings,
-        parameters=content.parameters,
+        setup=content.setup,
         finished=content.finished,
         warnings=[
             f"{run.name}: {warning}" if run.name else warning
