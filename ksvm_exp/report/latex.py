@@ -11,7 +11,7 @@ from ksvm_exp.analysis.wording import STATUSES, records_of
 from ksvm_exp.report.content import Content, one_line
 
 # A page of the article class, and text in \footnotesize. Widths are in points.
-_PAGE_WIDTH, _MOST_LINES = 345, 46
+_PAGE_WIDTH, _MOST_LINES = 345, 48
 _DIGIT, _PUNCTUATION, _LETTER, _GAP = 4.25, 2.6, 4.4, 6
 _NARROWEST_NAME = 56
 _SYMBOLS = {"eps": r"\varepsilon", "delta": r"\delta"}
@@ -106,9 +106,10 @@ def _tables(
     fitting = len(values) if sum(widths.values()) <= room else int(room / max(widths.values()))
     for columns in _chunks(values, max(fitting, 1)):
         name_room = _PAGE_WIDTH - sum(widths[value] for value in columns)
-        name_lines = math.ceil(name_width / name_room)
+        # A name that wraps leaves the ends of its lines empty.
+        name_lines = 1 if name_width <= name_room else math.ceil(1.3 * name_width / name_room)
         name_share = (name_room - 2 * _GAP) / _PAGE_WIDTH if name_lines > 1 else None
-        row_lines = max(name_lines + 1 if name_share else 1, 2 if stacked else 1)
+        row_lines = max(name_lines, 2 if stacked else 1)
         heads = ["", *(f"${symbol} = {_number(value)}$" for value in columns)]
         names = [name for name, line in answers.items() if line.keys() & set(columns)]
         for some in _chunks(names, max(_MOST_LINES // row_lines, 1)):
@@ -151,7 +152,7 @@ def _entry(row: Record, stacked_in: float | None) -> str:
     mark = "" if row["status"] == "resolved" else _mark(row["status"])
     if stacked_in is None or len(parts) == 1:
         return " ".join(parts) + mark
-    lines = rf"{parts[0]}{mark} \par {parts[1]}\strut"
+    lines = rf"\strut {parts[0]}{mark} \par {parts[1]}\strut"
     return rf"\parbox[t]{{{stacked_in - _GAP:.0f}pt}}{{\raggedleft {lines}}}"
 
 

@@ -1,5 +1,6 @@
 """One figure of a run, for the values that a user picks and on the axes that they give."""
 
+import json
 import math
 from collections.abc import Mapping, Sequence
 from numbers import Real
@@ -80,7 +81,9 @@ def _value_meant(word: str, asked: Any, present: list[Any]) -> Any:
             advice += f" load(directory, {word}={asked}) reads the trials at that value."
     else:
         by_text = {str(value): value for value in present}
-        if str(asked) in by_text:
-            return by_text[str(asked)]
+        as_in_yaml = json.dumps(asked) if asked is None or isinstance(asked, bool) else None
+        for text in (str(asked), as_in_yaml):
+            if text in by_text:
+                return by_text[text]
         advice = suggest(str(asked), by_text)
     raise InputError(f"this run has no {word}={asked}. {advice}")

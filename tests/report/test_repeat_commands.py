@@ -40,7 +40,8 @@ def test_of_a_run_read_at_another_eps(copied_run, command):
 
 
 def test_of_a_comparison(drawn_run, study, command):
-    other = study("kernel=linear d=2 eps=0.2 delta=0.3 trials=12").directory
+    # A further grid has its own ε, which the repeat must not spread over the other cells.
+    other = study("kernel=linear d=2 eps=0.2 delta=0.3 trials=12 also=[{d:3,eps:0.3}]").directory
     assert command("compare out=both", drawn_run, other)[0] == 0
     follow("both/report.html", command)
     repeated = pd.concat([table("runs/repeat-1"), table("runs/repeat-2")], ignore_index=True)

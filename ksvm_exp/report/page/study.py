@@ -197,7 +197,7 @@ def _verdicts(content: Content) -> PageTable:
             ]
         )
     heads = [head(key, keys) for key in keys]
-    heads += ["claim", "verdict", "exponent [95% interval]", "claimed", "points", "range", "at"]
+    heads += ["claim", "verdict", "exponent [95%]", "claimed", "points", "range", "at"]
     return PageTable("headlines", "Verdicts", heads, rows, pinned=len(keys) + 1)
 
 
