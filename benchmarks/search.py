@@ -22,8 +22,8 @@ SEARCHES = [
     (f"distribution=rays {HARD_LINE}", "distribution.rays.mass", MASSES),
     ("distribution=ball d=4 eps=0.1 delta=0.1", "kernel.rbf.sigma", "tag(log,interval(0.1,10))"),
 ]
-# Each distribution's levels, and the mass at which its exact N is largest.
-HARDEST = {"shattered": (1, 0.1), "rays": (12, 0.16)}
+# Each distribution's levels, the mass at which its exact N is largest, and a first rung below N.
+HARDEST = {"shattered": (1, 0.1, 64), "rays": (12, 0.16, 128)}
 
 
 def timed(words: str) -> tuple[float, pd.Series]:
@@ -47,9 +47,9 @@ def cost() -> None:
 def seeds() -> None:
     print("| 20 seeds | Winner's exact N | Within 8% of the best | Reported / exact | Covered |")
     print("|---|--:|--:|--:|--:|")
-    for name, (levels, hardest) in HARDEST.items():
+    for name, (levels, hardest, first_rung) in HARDEST.items():
         key = f"distribution.{name}.mass"
-        words = f"distribution={name} {HARD_LINE} n.min=64 {key}={MASSES}"
+        words = f"distribution={name} {HARD_LINE} n.min={first_rung} {key}={MASSES}"
         winners = pd.DataFrame([timed(f"{words} seed={seed}")[1] for seed in range(20)])
         exact = np.array([rays_complexity(0.05, 0.01, 8, mass, levels) for mass in winners[key]])
         best = rays_complexity(0.05, 0.01, 8, hardest, levels)
