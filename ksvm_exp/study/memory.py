@@ -57,7 +57,7 @@ def worker_memory(cell: Cell, top: int) -> float:
     size = 3 * 8 * width * (max(n, 64) + (0 if info.exact else TEST_BLOCK))
     size += n * _SOLVER_BYTES_PER_POINT + learner.extra_memory(n)
     if info.stepwise or (info.linear and not learner.takes_kernel):
-        size += 2 * 8 * float(d) ** 2  # rules are evaluated on every unit vector
+        size += 2 * 8 * width**2  # rules are evaluated on every unit vector
     if is_split(info, min(settings.delta)) and not has_shortcut(cell.problem):
         size += 3 * 8 * POPULATION * top * (d + 1.0)
     return _PROCESS_BYTES + size

@@ -6,16 +6,15 @@ from dataclasses import replace
 import numpy as np
 
 from ksvm_exp.distributions import Distribution
-from ksvm_exp.distributions.base import Labels, Points
+from ksvm_exp.distributions.base import Points
 from ksvm_exp.errors import InputError, cause_of, raise_if_fatal
 from ksvm_exp.kernels import Kernel, check_mercer
 from ksvm_exp.kernels.mercer.finite import VIOLATED
 from ksvm_exp.losses import ZERO_ONE
 from ksvm_exp.study import agreement
 from ksvm_exp.study.cells import Cell, digest
-from ksvm_exp.trial.span import Span, span_size
+from ksvm_exp.trial.behaviour import PROBE_POINTS, behaviour, fixed_sample
 
-_POINTS = 151  # unlike any usual d, so that a transposed sample shows
 _MOST_NUMBERS = 10**7
 
 Check = Callable[[Distribution], str | None]  # gives the fault, if there is one
@@ -25,23 +24,26 @@ _passed: set[str] = set()  # sampling takes a moment, and many cells share a dis
 
 def probed(cell: Cell) -> Cell:
     """Try the cell out. Where it runs a user's code, what that does joins its identity."""
-    info, distribution, kernel = cell.info, cell.problem.distribution, cell.problem.learner.kernel
+    info, problem = cell.info, cell.problem
+    distribution, kernel = problem.distribution, problem.learner.kernel
     name = f"distribution={info.labels['distribution']}"
     if not distribution.shipped:
         _refuse(name, distribution, basic_fault)
     if kernel is not None:
-        X, _ = _sample(cell, 2 if kernel.known_valid else _POINTS)
+        X, _ = fixed_sample(problem, 2 if kernel.known_valid else PROBE_POINTS)
         _probe_kernel(f"kernel={info.labels['kernel']}", kernel, X, distribution.d)
     if info.code:
-        code = digest(info.code, _behaviour(cell))
+        problem = replace(problem, behaviour=behaviour(problem))
+        # Few digits, so that another processor's rounding is not taken for a change.
+        code = digest(info.code, [f"{value:.6g}" for value in problem.behaviour])
         info = replace(info, id=digest(info.id, code), code=code)
-    checks = _agreement_checks(distribution, info.exact, info.in_span)
-    for check in [] if distribution.shipped else checks:
-        checked = digest(check.__name__, repr(distribution), info.sample, info.code)
-        if checked not in _passed:
-            _refuse(name, distribution, check)
-            _passed.add(checked)
-    return replace(cell, info=info)
+    if not distribution.shipped:
+        for check in _agreement_checks(distribution, info.exact, info.in_span):
+            checked = digest(check.__name__, repr(distribution), info.sample, info.code)
+            if checked not in _passed:
+                _refuse(name, distribution, check)
+                _passed.add(checked)
+    return replace(cell, info=info, problem=problem)
 
 
 def _agreement_checks(distribution: Distribution, exact: bool, in_span: bool) -> list[Check]:
@@ -70,7 +72,7 @@ def _refuse(name: str, distribution: Distribution, check: Check) -> None:
 
 
 def basic_fault(distribution: Distribution) -> str | None:
-    n, loss = min(_POINTS, max(_MOST_NUMBERS // distribution.d, 3)), distribution.loss
+    n, loss = min(PROBE_POINTS, max(_MOST_NUMBERS // distribution.d, 3)), distribution.loss
     X, again = (
         np.asarray(distribution.sample_inputs(n, np.random.default_rng(0)), dtype=np.float64)
         for _ in range(2)
@@ -125,20 +127,3 @@ def _probe_kernel(name: str, kernel: Kernel, X: Points, d: int) -> None:
         raise InputError(f"{name} at d={d}: {error}") from None
     if report is not None and report.status == VIOLATED:
         raise InputError(f"{name} fails the Mercer check at d={d}.\n{report}")
-
-
-def _sample(cell: Cell, n: int) -> tuple[Points, Labels]:
-    distribution = cell.problem.distribution
-    if cell.info.in_span:
-        return Span(distribution, span_size(n)).draw_training(n, np.random.default_rng)
-    return distribution.sample(n, np.random.default_rng(0))
-
-
-def _behaviour(cell: Cell) -> list[str]:
-    """A trace of what the cell computes, which also shows a change in a data file that it reads."""
-    X, y = (np.asarray(part) for part in _sample(cell, _POINTS))
-    parts = [X, y, np.array(cell.problem.distribution.bayes_risk)]
-    if kernel := cell.problem.learner.kernel:
-        parts.append(kernel.gram(X, X))
-    # Few digits, so that another processor's rounding is not taken for a change.
-    return [f"{np.dot(np.ravel(part), np.cos(np.arange(part.size))):.6g}" for part in parts]

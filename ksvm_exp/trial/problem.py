@@ -43,6 +43,7 @@ class Problem:
     test_size: TestSize | None  # None where the risk is exact
     modules: tuple[str, ...] = ()  # the user's own, which a worker must have too
     in_span: bool = False  # see span.py
+    behaviour: tuple[float, ...] = ()  # of the user's code; see behaviour.py
 
     def rng(self, trial: int, purpose: Purpose, block: int = 0) -> Generator:
         key = (*self.stream, trial, int(purpose), block)

@@ -4,6 +4,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from ksvm_exp.trial.behaviour import check_behaviour
 from ksvm_exp.trial.problem import Problem
 from ksvm_exp.trial.run import Row, run_trial
 from ksvm_exp.trial.splitting import run_climb
@@ -48,5 +49,6 @@ class TaskResult:
 
 def run_task(task: Task) -> TaskResult:
     start = time.perf_counter()
+    check_behaviour(task.problem)
     rows = task.rows()
     return TaskResult(rows, time.perf_counter() - start)

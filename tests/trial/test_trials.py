@@ -1,4 +1,5 @@
 import math
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -9,11 +10,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
+from ksvm_exp import RunError
 from ksvm_exp.distributions import Ball, Halfspace, Parabola, Shattered, Threshold
 from ksvm_exp.kernels import Gaussian, Linear, Polynomial
 from ksvm_exp.learners import SVM
 from ksvm_exp.learners.estimator import Estimator
 from ksvm_exp.trial import problem as problems
+from ksvm_exp.trial.behaviour import behaviour, check_behaviour
 from ksvm_exp.trial.run import run_trial
 from ksvm_exp.trial.splitting import run_climb
 
@@ -108,3 +111,10 @@ def test_climbs_reach_the_thresholds_exact_tail_at_one_in_a_billion():
 def test_climbs_cross_the_steps_of_a_risk_with_ties():
     tail = climbed_tail(problem(Shattered(d=4), HARD_LINE), 120, 0.1, 1e-5, climbs=3)
     assert math.log(tail / (4 * 0.9**120)) == pytest.approx(0, abs=0.8)
+
+
+def test_a_worker_refuses_code_that_behaves_otherwise_than_at_the_start():
+    started = replace(problem(Ball(d=2), SVM()), behaviour=behaviour(problem(Ball(d=2), SVM())))
+    check_behaviour(started)
+    with pytest.raises(RunError, match="other values in a trial"):
+        check_behaviour(replace(started, learner=SVM(kernel=Gaussian(1.01))))
