@@ -69,6 +69,7 @@ MODULE = """
 
     class Slope(Step):
         loss = Squared()
+        boundary_degree = 1
 
         def bayes_rule(self, X):
             return 2 * X[:, 0] + 1
