@@ -30,11 +30,9 @@ FIGURES = (
     "bracket_vs_delta",
     *PARAMETER_FIGURES,
 )
-OUTPUTS = (
-    LATEX,
-    *(f"{name}.csv" for name in MAIN_TABLES + FURTHER_TABLES),
-    *(f"figures/{name}.{kind}" for name in FIGURES for kind in ("png", "pdf")),
-)
+OUTPUTS = [LATEX]
+OUTPUTS += [f"{name}.csv" for name in MAIN_TABLES + FURTHER_TABLES]
+OUTPUTS += [f"figures/{name}.{kind}" for name in FIGURES for kind in ("png", "pdf")]
 
 
 def write_outputs(analysis: Analysis, figures: bool) -> None:

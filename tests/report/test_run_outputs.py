@@ -22,11 +22,11 @@ def test_tables_only_leaves_no_stale_figure_and_keeps_the_users_files(copied_run
     assert {"complexity.csv", "complexity.tex"} <= names_in(copied_run)
 
 
-def test_a_redraw_removes_the_figures_that_it_does_not_make(copied_run):
-    before = {name for name in names_in(copied_run / "figures") if "_eps" not in name}
-    (copied_run / "figures" / "ratios.pdf").write_bytes(b"stale")
+def test_a_redraw_removes_the_figures_that_it_does_not_make(copied_run, monkeypatch):
+    drawing = figures.Drawing("tail", "", "", b"new", b"new")
+    monkeypatch.setattr(figures, "draw_figures", lambda content: [drawing])
     outputs.write_outputs(analyse_run(read_run(copied_run), eps=0.15), figures=True)
-    assert names_in(copied_run / "figures") == before
+    assert names_in(copied_run / "figures") == {"tail.png", "tail.pdf"}
     assert '<option value="0.15"' in (copied_run / "report.html").read_text(encoding="utf-8")
 
 

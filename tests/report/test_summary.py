@@ -14,13 +14,13 @@ HARD_LINE = "kernel=linear learner.svm.C=inf"
 
 @pytest.fixture(scope="module")
 def ragged(tmp_path_factory):
-    """A line on the sphere needs N ∝ d. With a margin of 0.2, N does not grow beyond d = 16."""
+    """A line on the sphere needs N ∝ d. With a margin of 0.2, N has a bound that is free of d."""
     words = (
         f"{HARD_LINE} distribution=[margin,halfspace] distribution.margin.margin=0.2 d=[4,8,16] "
         "eps=[0.1,0.05] delta=[0.3,0.2] trials=60 n_jobs=1 figures=false"
     )
     further = (
-        "also=[{distribution:margin,d:[64,256,1024],eps:0.1,trials:100,n:{max:64}},"
+        "also=[{distribution:margin,d:[2000,50000,1000000],eps:0.1,n:{max:64}},"
         "{distribution:halfspace,d:32,eps:0.1,delta:0.2}]"
     )
     return run(*words.split(), further, f"out={tmp_path_factory.mktemp('ragged')}")
@@ -41,7 +41,7 @@ def test_a_ragged_grid_is_summarised_at_the_setting_that_reaches_furthest(ragged
 def test_a_level_or_falling_n_gets_one_answer(ragged):
     verdicts = ragged.verdicts.query("headline and claim == 'flat_in_d'").set_index("distribution")
     assert verdicts["verdict"].to_dict() == {"margin": "holds", "halfspace": "fails"}
-    assert verdicts["range"].to_dict() == {"margin": "d=64..1024", "halfspace": "d=8..32"}
+    assert verdicts["range"].to_dict() == {"margin": "d=2000..1000000", "halfspace": "d=8..32"}
     assert verdicts["points"].tolist() == [3, 3]
     assert "still grows on halfspace, though it levels off on margin" in " ".join(ragged.findings)
 
@@ -50,16 +50,16 @@ def test_its_figure_and_table_hold_every_cell(ragged):
     figure = ragged.plot("n_vs_d")
     (axes,) = figure.axes
     drawn = {line.get_marker(): line.get_xdata().tolist() for line in axes.lines}
-    assert (drawn["o"], drawn["s"]) == ([4, 8, 16, 64, 256, 1024], [4, 8, 16, 32])
+    assert (drawn["o"], drawn["s"]) == ([4, 8, 16, 2000, 50000, 10**6], [4, 8, 16, 32])
     texts = [text.get_text() for text in figure.texts]
     assert "margin: N is independent of d" in texts and any(
-        "for d = 64 to 1,024" in text for text in texts
+        "for d = 2,000 to 10⁶" in text for text in texts
     )
     (fit,) = (line for line in axes.lines if line.get_alpha() and line.get_xdata()[0] == 8)
     n = ragged.complexity.query("distribution == 'halfspace' and eps == 0.1 and delta == 0.2")
     assert fit.get_ydata()[[0, -1]] == pytest.approx(n["n_star"].iloc[[1, -1]], rel=0.15)
     latex = complexity_latex(Content.of(ragged._analysis))
-    assert latex.count("margin, d=1024") == 2 and latex.count("halfspace, d=32") == 1
+    assert latex.count("margin, d=1000000") == 2 and latex.count("halfspace, d=32") == 1
 
 
 def test_two_points_carry_no_verdict(study):

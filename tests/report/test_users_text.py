@@ -10,6 +10,8 @@ from matplotlib.text import Text
 from ksvm_exp import plan
 from ksvm_exp.analysis.grid import Grid
 from ksvm_exp.analysis.results import analyse
+from ksvm_exp.report import figures
+from ksvm_exp.report.content import Content
 from ksvm_exp.report.latex import escape
 from ksvm_exp.report.outputs import write_outputs
 from ksvm_exp.store.reader import read_run
@@ -41,7 +43,10 @@ def named(drawn_run, analysis, tmp_path_factory):
         cell["labels"] |= {"distribution": DISTRIBUTION, "learner": LEARNERS[cell["labels"]["d"]]}
     grid = Grid.of(run, analysis.grid.eps, analysis.grid.delta, None)
     renamed = analyse(run, analysis.config | {"question": QUESTION}, f"# </pre>{QUESTION}", grid)
-    write_outputs(renamed, figures=True)
+    painters = figures.available(Content.of(renamed))
+    with pytest.MonkeyPatch.context() as patch:  # rendering is slow, and all treat text alike
+        patch.setattr(figures, "available", lambda content: {"n_vs_d": painters["n_vs_d"]})
+        write_outputs(renamed, figures=True)
     return renamed
 
 

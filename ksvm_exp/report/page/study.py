@@ -156,18 +156,14 @@ def _answers(content: Content) -> PageTable:
     if not table["best_risk_source"].isin(["bayes", "exact"]).all():
         more["best_risk_source"] = "Lp(H) from"
     more |= {name: name.replace("_", " ") for name in troubles}
-    records = records_of(table)
-    return PageTable(
-        "answers",
-        "Samples needed",
-        [*(head(key, keys) for key in keys), "N [95% interval]", *more.values()],
-        [
-            [*(entry(row[k], "g") for k in keys), _answer(row), *(entry(row[k]) for k in more)]
-            for row in records
-        ],
-        tags=[f"{float(row['eps'])!r} {float(row['delta'])!r}" for row in records],
-        pinned=len(keys),
-    )
+    heads = [head(key, keys) for key in keys] + ["N [95% interval]", *more.values()]
+    rows, tags = [], []
+    for row in records_of(table):
+        names = [entry(row[key], "g") for key in keys]
+        details = [entry(row[key]) for key in more]
+        rows.append([*names, _answer(row), *details])
+        tags.append(f"{float(row['eps'])!r} {float(row['delta'])!r}")
+    return PageTable("answers", "Samples needed", heads, rows, tags=tags, pinned=len(keys))
 
 
 def _answer(row: Any) -> Entry:
@@ -184,9 +180,10 @@ def _verdicts(content: Content) -> PageTable:
     rows = []
     for row in records_of(table[table["headline"] & (table["points"] >= FEWEST_POINTS)]):
         claim, verdict = CLAIMS[row["claim"]], row["verdict"]
+        names = [entry(row[key], "g") for key in keys]
         rows.append(
             [
-                *(entry(row[key], "g") for key in keys),
+                *names,
                 Entry(f"N is {claim.words}"),
                 Entry(verdict if verdict == "undecided" else f"{verdict} here", tone=verdict),
                 _exponent(row, content.tables["growth"], claim.law),
@@ -219,5 +216,7 @@ def _readable(content: Content, name: str) -> pd.DataFrame:
         table.loc[misfit, ["estimate", "low", "high", "prefactor", "offset"]] = math.nan
     answers = content.tables["complexity"]
     same = [key for key in content.keys if answers[key].nunique(dropna=False) == 1]
-    dropped = [*_INTERNAL, *(key for key in same if key != "distribution" and name != "search")]
+    dropped = list(_INTERNAL)
+    if name != "search":  # its candidates vary a key that the winners may share
+        dropped += [key for key in same if key != "distribution"]
     return table.drop(columns=dropped, errors="ignore").dropna(axis="columns", how="all")
