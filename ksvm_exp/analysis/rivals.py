@@ -13,6 +13,7 @@ from ksvm_exp.analysis.laws import Parameter
 from ksvm_exp.analysis.names import Names
 from ksvm_exp.analysis.setting import Setting
 from ksvm_exp.analysis.wording import answer_text, held_text, interval, listed
+from ksvm_exp.losses import loss_named
 
 Pair = tuple[Point, Point]
 
@@ -49,12 +50,12 @@ def run_sentences(grids: Mapping[str, Grid], settings: Sequence[Setting]) -> Ite
     """Each run against the first, wherever they have the same ε, δ and other shared values."""
     (first_name, first), *others = grids.items()
     for name, grid in others:
-        if {m.cell.loss for m in grid.cells}.isdisjoint(m.cell.loss for m in first.cells):
+        if _predicted(grid).isdisjoint(_predicted(first)):
             yield f"{name} and {first_name} use different losses, so their N cannot be compared."
             continue
         ours, theirs = _values(grid), _values(first)
         common = [key for key in ours if key in theirs]
-        matched = [key for key in common if ours[key] & theirs[key]]
+        matched = [key for key in common if set(ours[key]) & set(theirs[key])]
         pairs = sorted(_pairs(grid, first, matched), key=lambda pair: _rank(pair[0], settings))
         if not pairs:
             yield (
@@ -66,13 +67,17 @@ def run_sentences(grids: Mapping[str, Grid], settings: Sequence[Setting]) -> Ite
             yield f"{name} and {first_name} cannot be compared yet: too few N are resolved."
             continue
         differences = [
-            f"{key} ({', '.join(sorted(ours[key]))} in {name}; "
-            f"{', '.join(sorted(theirs[key]))} in {first_name})"
+            f"{key} ({', '.join(ours[key])} in {name}; {', '.join(theirs[key])} in {first_name})"
             for key in common
             if key not in matched
         ]
         sentence = _contrast(name, first_name, pairs)
         yield f"{sentence} They differ in {listed(differences)}." if differences else sentence
+
+
+def _predicted(grid: Grid) -> set[str]:
+    """Classes, numbers or both."""
+    return {loss_named(measured.cell.loss).predicts for measured in grid.cells}
 
 
 def _pairs(grid: Grid, other: Grid, keys: list[str]) -> list[Pair]:
@@ -82,12 +87,12 @@ def _pairs(grid: Grid, other: Grid, keys: list[str]) -> list[Pair]:
     return [(p, partner) for p in grid.points() for partner in partners.get(_at(p, keys), [])]
 
 
-def _values(grid: Grid) -> dict[str, set[str]]:
-    values: dict[str, set[str]] = {}
+def _values(grid: Grid) -> dict[str, list[str]]:
+    values: dict[str, list[str]] = {}
     for measured in grid.cells:
         for key, value in (measured.cell.labels | measured.cell.derived).items():
-            values.setdefault(key, set()).add(_text(value))
-    return values
+            values.setdefault(key, []).append(_text(value))
+    return {key: list(dict.fromkeys(seen)) for key, seen in values.items()}
 
 
 def _text(value: Any) -> str:
@@ -103,8 +108,10 @@ def _place(point: Point) -> tuple[int, float, float]:
     return point.d, point.eps, point.delta
 
 
-def _where(point: Point) -> str:
-    return held_text({"d": point.d, "eps": point.eps, "delta": point.delta})
+def _where(point: Point, partner: Point) -> str:
+    """Two runs may differ in d."""
+    d = point.d if point.d == partner.d else None
+    return held_text({"d": d, "eps": point.eps, "delta": point.delta})
 
 
 def _rank(point: Point, settings: Sequence[Setting]) -> tuple[int, int]:
@@ -172,7 +179,7 @@ def _best(distribution: str, contests: list[list[Point]], names: Names, what: st
         return
     best, *rest = ranked = sorted(contests[0], key=lambda point: (_size(point), _limits(point)))
     sentence = (
-        f"On {distribution} at {_where(best)}, the best of {len(ranked)} {what} is "
+        f"On {distribution} at {_where(best, rest[0])}, the best of {len(ranked)} {what} is "
         f"{names.learner(best.measured.cell.id)}, with N = {_answer(best)}; "
         f"the {'worst' if len(rest) > 1 else 'other'} needs {_answer(rest[-1])}."
     ).replace("N = ≤", "N ≤")
@@ -211,15 +218,15 @@ def _contrast(name: str, other: str, pairs: list[Pair]) -> str:
 
     known = [(pair, r) for pair, r in zip(pairs, ratios, strict=True) if r.status == "resolved"]
     if known:
-        (point, _), ratio = known[0]
+        pair, ratio = known[0]
         times = interval(ratio.estimate, ratio.low, ratio.high, ".2f")
-        size = f"{name} needs {times} times as many at {_where(point)}"
+        size = f"{name} needs {times} times as many at {_where(*pair)}"
         if len(known) > 1:
             each = [ratio.estimate for _, ratio in known]
             size += f", and from {min(each):.2f} to {max(each):.2f} times overall"
     else:
         point, partner = pairs[sides.index(max(sides))]
-        size = f"at {_where(point)}, N is {_answer(point)} for {name}"
+        size = f"at {_where(point, partner)}, N is {_answer(point)} for {name}"
         size += f" and {_answer(partner)} for {other}"
     caution = f" {_OWN_BEST_RISKS}" if any(map(_best_risks_differ, pairs)) else ""
     return f"{lead}: {size}.{caution}"
