@@ -1,7 +1,6 @@
 """A plan as HTML: its report, and its short view in a notebook."""
 
 import json
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
@@ -103,8 +102,3 @@ def _understood(plan: Plan) -> dict[str, str]:
         "Fits": ", ".join(f"{k.replace('_', ' ')}: {n:,}" for k, n in plan.fits.items()),
     }
     return {name: text for name, text in facts.items() if text}
-
-
-def write_plan_page(directory: Path) -> Path:
-    """The page that `plan` wrote there."""
-    return directory / "report.html"
