@@ -249,7 +249,7 @@ def finite_features(features: Matrix, X: Matrix, owner: object) -> Matrix:
 
 
 def is_built_in(cls: type) -> bool:
-    return cls.__module__.startswith("ksvm_exp.kernels.")
+    return cls.__module__.startswith(("ksvm_exp.kernels.", "ksvm_exp.svm."))
 
 
 def _owner(cls: type, name: str) -> type:

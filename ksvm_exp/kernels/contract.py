@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ksvm_exp.errors import InputError, cause_of
+from ksvm_exp.errors import InputError, cause_of, raise_if_fatal
 from ksvm_exp.kernels.validation import Matrix, dense
 
 CONTRACT = (
@@ -25,9 +25,8 @@ def guarded_gram(
         result = function(np.array(X), np.array(Z))
         # A copy again: callers may write to it, and the function may have kept it.
         K = np.array(dense(result))
-    except MemoryError:
-        raise
     except Exception as error:
+        raise_if_fatal(error)
         raise InputError(
             f"kernel {kernel!r} failed on shapes {np.shape(X)} and {np.shape(Z)} "
             f"({cause_of(error)}). {advice}"

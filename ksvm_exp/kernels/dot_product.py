@@ -4,7 +4,7 @@ import numpy as np
 
 from ksvm_exp.kernels.base import Kernel
 from ksvm_exp.kernels.monomials import count_monomials, monomials
-from ksvm_exp.kernels.validation import Matrix, positive_number, whole_number
+from ksvm_exp.kernels.validation import Matrix, dense, positive_number, squared_norms, whole_number
 
 
 def whole_power(values: Matrix, exponent: int) -> Matrix:
@@ -25,10 +25,10 @@ class Linear(Kernel):
     _degrees = frozenset({1})
 
     def gram(self, X: Matrix, Z: Matrix) -> Matrix:
-        return X @ Z.T
+        return dense(X @ Z.T)
 
     def diagonal(self, X: Matrix) -> Matrix:
-        return np.einsum("ij,ij->i", X, X, dtype=np.float64)
+        return squared_norms(X)
 
     def _write(self, x: str, z: str) -> str:
         return f"{x}ᵀ{z}"
@@ -51,10 +51,10 @@ class Polynomial(Kernel):
         self.degree = whole_number("degree", degree)
 
     def gram(self, X: Matrix, Z: Matrix) -> Matrix:
-        return whole_power(X @ Z.T + 1.0, self.degree)
+        return whole_power(dense(X @ Z.T) + 1.0, self.degree)
 
     def diagonal(self, X: Matrix) -> Matrix:
-        return whole_power(Linear().diagonal(X) + 1.0, self.degree)
+        return whole_power(squared_norms(X) + 1.0, self.degree)
 
     def _write(self, x: str, z: str) -> str:
         return f"({x}ᵀ{z} + 1)^{self.degree}"
@@ -82,10 +82,10 @@ class Constant(Kernel):
         self.value = positive_number("value", value)
 
     def gram(self, X: Matrix, Z: Matrix) -> Matrix:
-        return np.full((len(X), len(Z)), self.value)
+        return np.full((np.shape(X)[0], np.shape(Z)[0]), self.value)
 
     def diagonal(self, X: Matrix) -> Matrix:
-        return np.full(len(X), self.value)
+        return np.full(np.shape(X)[0], self.value)
 
     def _write(self, x: str, z: str) -> str:
         return f"{self.value:g}"

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ksvm_exp.errors import InputError, cause_of
+from ksvm_exp.errors import InputError, cause_of, raise_if_fatal
 from ksvm_exp.kernels.base import Kernel, finite_features, is_built_in
 from ksvm_exp.kernels.function import name_of, wrap
 from ksvm_exp.kernels.validation import Matrix, as_fitted, dense
@@ -49,9 +49,8 @@ class Mapped(Kernel):
             points = as_fitted(self.feature_map, X.copy())
             result = getattr(self.feature_map, "transform", self.feature_map)(points)
             features = np.asarray(dense(result), dtype=np.float64)
-        except MemoryError:
-            raise
         except Exception as error:
+            raise_if_fatal(error)
             raise InputError(
                 f"feature_map {name} failed on shape {X.shape} ({cause_of(error)})"
             ) from error

@@ -8,11 +8,13 @@ import numpy as np
 
 from ksvm_exp.errors import InputError
 from ksvm_exp.kernels.base import Kernel
-from ksvm_exp.kernels.validation import Matrix, positive_number
+from ksvm_exp.kernels.validation import Matrix, dense, positive_number, squared_norms
 
 # Below these sizes, subtracting coordinates is as fast as a matrix product.
 _FEW_COLUMNS = 12
 _FEW_ROWS = 16
+_SPARSE_CANCELLATION = 1000  # beyond this loss, a sparse pair is done again by subtraction
+_SPARSE_PAIRS = 4096  # at a time
 _MAX_NU = 50
 
 
@@ -20,6 +22,8 @@ def squared_distances(X: Matrix, Z: Matrix) -> Matrix:
     """‖xᵢ − zⱼ‖², each to a small relative error wherever the points lie."""
     from scipy.spatial.distance import cdist
 
+    if hasattr(X, "toarray"):
+        return _sparse_squared_distances(X, Z)
     if X.shape[1] <= _FEW_COLUMNS or min(len(X), len(Z)) <= _FEW_ROWS:
         return cdist(X, Z, "sqeuclidean")
     centre = Z.mean(axis=0)
@@ -34,6 +38,17 @@ def squared_distances(X: Matrix, Z: Matrix) -> Matrix:
         return cdist(X, Z, "sqeuclidean")
     rows, columns = np.nonzero(close)
     squares[rows, columns] = np.square(X[rows] - Z[columns]).sum(axis=1)
+    return squares
+
+
+def _sparse_squared_distances(X: Any, Z: Any) -> Matrix:
+    """The same without centring, which would fill in the zeros."""
+    norms = squared_norms(X)[:, None] + squared_norms(Z)
+    squares = norms - 2 * dense(X @ Z.T)
+    rows, columns = np.nonzero(~(squares >= norms / _SPARSE_CANCELLATION))
+    for start in range(0, len(rows), _SPARSE_PAIRS):
+        i, j = rows[start : start + _SPARSE_PAIRS], columns[start : start + _SPARSE_PAIRS]
+        squares[i, j] = squared_norms(X[i] - Z[j])
     return squares
 
 
@@ -59,7 +74,7 @@ class _Radial(Kernel):
         return squares
 
     def diagonal(self, X: Matrix) -> Matrix:
-        return np.ones(len(X))
+        return np.ones(np.shape(X)[0])
 
 
 class Gaussian(_Radial):

@@ -64,6 +64,13 @@ def dense(X: Any) -> Any:
     return X.toarray() if hasattr(X, "toarray") else X
 
 
+def squared_norms(X: Any) -> Matrix:
+    """‖x‖² for each row of a dense or a sparse table."""
+    if hasattr(X, "toarray"):
+        return np.asarray(X.multiply(X).sum(axis=1)).ravel()
+    return np.einsum("ij,ij->i", X, X, dtype=np.float64)
+
+
 def as_fitted(estimator: Any, points: Matrix) -> Any:
     """With the column names that the estimator was fitted on, if it had any."""
     if not hasattr(estimator, "feature_names_in_"):

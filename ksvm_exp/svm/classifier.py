@@ -1,6 +1,6 @@
 """The support vector classifier, as a scikit-learn estimator."""
 
-from itertools import combinations
+from collections.abc import Callable
 from typing import Any, Self
 
 import numpy as np
@@ -8,12 +8,13 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import validate_data
+from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ksvm_exp.errors import InputError
-from ksvm_exp.svm.estimator import KernelMachine, checked_number, checked_weights
-from ksvm_exp.svm.ladder import solve_ladder
-from ksvm_exp.svm.solution import Floats, Indices, Solution
+from ksvm_exp.svm.checks import checked_number, checked_weights
+from ksvm_exp.svm.estimator import KernelMachine
+from ksvm_exp.svm.one_against_one import solve_pairs
+from ksvm_exp.svm.solution import STATUS_NAMES, Floats, Indices
 
 
 class KernelSVC(ClassifierMixin, KernelMachine):
@@ -44,6 +45,15 @@ class KernelSVC(ClassifierMixin, KernelMachine):
     status_ : "optimal", "unconverged" or "not_separable"; the last two come with a warning
     gap_ : the relative duality gap; with several classes, the largest
     kernel_ : the Kernel that was used
+
+    Examples
+    --------
+    >>> from ksvm_exp.kernels import Linear
+    >>> model = KernelSVC(Linear(), C=float("inf")).fit([[0], [1], [3]], ["no", "no", "yes"])
+    >>> model.status_, model.margin_, model.support_.tolist()
+    ('optimal', 1.0, [1, 2])
+    >>> model.predict([[1.9], [2.1]]).tolist()
+    ['no', 'yes']
     """
 
     def __init__(
@@ -70,25 +80,28 @@ class KernelSVC(ClassifierMixin, KernelMachine):
         table, labels = validate_data(self, X, y, accept_sparse="csr", dtype=np.float64)
         check_classification_targets(labels)
         weights = self._with_class_weights(labels, checked_weights(sample_weight, len(labels)))
-        rows, points = self._prepare(table, weights)
+        training = self._prepare(table, weights)
+        rows = training.rows
         self.classes_, codes = np.unique(labels[rows], return_inverse=True)
+        solutions, normals = solve_pairs(training.kernel, training.points, codes, C * weights[rows])
 
-        solutions, supports = [], []
-        for positive, negative in self._pairs():
-            members = np.flatnonzero((codes == positive) | (codes == negative))
-            signs = np.where(codes[members] == positive, 1.0, -1.0)
-            costs = C * weights[rows[members]]
-            (solution,) = solve_ladder(self.kernel_, points[members], signs, [len(signs)], costs)
-            solutions.append(solution)
-            supports.append(members[solution.support])
-        self._collect(table, rows, codes, solutions, supports)
-        self._report(solutions, points)
+        # As in SVC, the support vectors are grouped by class.
+        support = np.flatnonzero(solutions.beta.any(axis=0))
+        support = support[np.lexsort((rows[support], codes[support]))]
+        self.dual_coef_ = solutions.beta[:, support]
+        self.n_support_ = np.bincount(codes[support], minlength=len(self.classes_)).astype(np.int32)
+        pairs = self._pairs()
+        self._keep(table, training, rows[support], solutions.intercept[pairs])
+        if self._normals is not None:
+            for (a, b), normal in normals.items():
+                self._normals[(pairs[0] == a) & (pairs[1] == b)] = normal
+        status = STATUS_NAMES[solutions.status[pairs].max()]
+        self._report(training, status, float(solutions.gap[pairs].max()), solutions.margin[pairs])
         return self
 
-    def _pairs(self) -> list[tuple[int, int]]:
-        """The positive and the negative class of each function, by SVC's conventions."""
-        n_classes = len(self.classes_)
-        return list(combinations(range(n_classes), 2)) if n_classes > 2 else [(1, 0)]
+    def _pairs(self) -> tuple[Indices, Indices]:
+        """The lower and the higher class of each function, in SVC's order."""
+        return np.triu_indices(max(len(self.classes_), 2), 1)
 
     def _with_class_weights(self, labels: NDArray[Any], weights: Floats) -> Floats:
         if self.class_weight is None:
@@ -107,49 +120,56 @@ class KernelSVC(ClassifierMixin, KernelMachine):
             raise InputError(f'class_weight must be a dict, "balanced" or None, not {given!r}.')
         return weights * factors[codes]
 
-    def _collect(
-        self, X: Any, rows: Indices, codes: Indices, fits: list[Solution], supports: list[Indices]
-    ) -> None:
-        """Lay the pairs' solutions out as SVC does, with support vectors grouped by class."""
-        union = np.unique(np.concatenate(supports))
-        union = union[np.lexsort((rows[union], codes[union]))]
-        columns = np.empty(len(rows), dtype=np.intp)
-        columns[union] = np.arange(len(union))
-        coefficients = np.zeros((len(fits), len(union)))
-        self.dual_coef_ = np.zeros((max(len(self.classes_) - 1, 1), len(union)))
-        for k, (pair, fit, support) in enumerate(zip(self._pairs(), fits, supports, strict=True)):
-            coefficients[k, columns[support]] = fit.dual_coef
-            # A vector has a row for each class other than its own.
-            rival = sum(pair) - codes[support]
-            self.dual_coef_[rival - (rival > codes[support]), columns[support]] = fit.dual_coef
-        self.n_support_ = np.bincount(codes[union], minlength=len(self.classes_)).astype(np.int32)
-        self._keep(X, rows[union], coefficients, np.array([fit.intercept for fit in fits]))
+    def _combine(self, weighted_sum: Callable[[Any, Floats], Floats]) -> Floats:
+        """A pair's function is the sum of two parts, one from the vectors of each class."""
+        if len(self.classes_) <= 2:
+            return super()._combine(weighted_sum)
+        vectors, ends = self._centred(self.support_vectors_), np.cumsum(self.n_support_)
+        of_class = [slice(end - n, end) for n, end in zip(self.n_support_, ends, strict=True)]
+        parts = np.stack([weighted_sum(vectors[own], self.dual_coef_[:, own]) for own in of_class])
+        lower, higher = self._pairs()
+        return parts[lower, higher - 1] + parts[higher, lower]
 
-    def _tally(self, values: Floats) -> tuple[Floats, Floats]:
-        """Each class's votes, and the sum of its decision values."""
-        votes, confidence = np.zeros((2, len(values), len(self.classes_)))
-        for value, (positive, negative) in zip(values.T, self._pairs(), strict=True):
-            votes[:, positive] += value > 0
-            votes[:, negative] += value <= 0
-            confidence[:, positive] += value
-            confidence[:, negative] -= value
-        return votes, confidence
+    def _tally(self, for_lower: NDArray[Any], for_higher: NDArray[Any]) -> Floats:
+        """Sum up for each class what its pairs give it. The result is (some rows, classes)."""
+        n_classes = len(self.classes_)
+        totals = np.zeros((n_classes, for_lower.shape[1]))
+        start = 0
+        for lower in range(n_classes - 1):
+            against_higher = slice(start, start + n_classes - 1 - lower)
+            totals[lower] += for_lower[against_higher].sum(axis=0)
+            totals[lower + 1 :] += for_higher[against_higher]
+            start = against_higher.stop
+        return totals.T
+
+    def _votes(self, values: Floats) -> Floats:
+        return self._tally(values > 0, values <= 0)
 
     def _scores(self, values: Floats) -> Floats:
-        votes, confidence = self._tally(values)
-        return votes + confidence / (3 * (np.abs(confidence) + 1))  # too small to overturn a vote
+        confidence = self._tally(values, -values)
+        tie_break = confidence / (3 * (np.abs(confidence) + 1))  # too small to overturn a vote
+        return self._votes(values) + tie_break
 
     def decision_function(self, X: ArrayLike) -> Floats:
-        """f(x), positive for `classes_[1]`. With several classes, a column a class or a pair."""
-        values = self._values(X)
+        """f(x) for each row of X (m, d), of shape (m,). It is positive for `classes_[1]`.
+
+        With several classes there is a column for each class ("ovr") or each pair ("ovo").
+        """
+        check_is_fitted(self)
+        blocks = self._value_blocks(X)
         if len(self.classes_) <= 2:
-            return values[:, 0]
-        return values if self.decision_function_shape == "ovo" else self._scores(values)
+            return np.concatenate([values[0] for values in blocks])
+        if self.decision_function_shape == "ovo":
+            return np.vstack([values.T for values in blocks])
+        return np.vstack([self._scores(values) for values in blocks])
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
-        """The class of each row of X."""
-        values = self._values(X)
-        if len(self.classes_) <= 2:
-            return self.classes_[(values[:, 0] > 0).astype(np.intp)]
-        scores = self._scores(values) if self.break_ties else self._tally(values)[0]
-        return self.classes_[scores.argmax(axis=1)]
+        """The class of each row of X (m, d), of shape (m,)."""
+        codes = []
+        for values in self._value_blocks(X):
+            if len(self.classes_) <= 2:
+                codes.append((values[0] > 0).astype(np.intp))
+            else:
+                scores = self._scores(values) if self.break_ties else self._votes(values)
+                codes.append(scores.argmax(axis=1))
+        return self.classes_[np.concatenate(codes)]

@@ -37,6 +37,9 @@ def predict_ladder(
         else:
             sums = blocks.weighted_sums(kernel, points, vectors, weights)
             positive[:, part] = (sums > thresholds).T
+        for rung, solution in enumerate(solutions):
+            if solution.normal is not None:
+                positive[rung, part] = points @ solution.normal > thresholds[rung]
     return positive
 
 

@@ -11,7 +11,6 @@ from functools import partial
 
 import numpy as np
 
-from ksvm_exp.kernels import Kernel
 from ksvm_exp.svm import blocks, tuning
 from ksvm_exp.svm.certificate import certify
 from ksvm_exp.svm.kernel_values import KernelValues
@@ -34,22 +33,20 @@ from ksvm_exp.svm.working_set import History, most_urgent, rank_variables
 class Dual:
     """The problem of variables.py on its first n variables, where n only ever grows.
 
-    Variable i belongs to the point X[i]. The optimum for n, padded with zeros, is feasible for
-    any larger n, so each `solve` starts from the last.
+    The optimum for n, padded with zeros, is feasible for any larger n, so each `solve` starts
+    from the last.
     """
 
     def __init__(
         self,
-        kernel: Kernel,
-        X: Floats,
+        values: KernelValues,
         variables: Variables,
         smo_tolerance: float = tuning.SMO_TOLERANCE,
     ) -> None:
-        self.kernel, self.X, self.smo_tolerance = kernel, X, smo_tolerance
-        self.values = KernelValues(kernel, X)
+        self.values, self.smo_tolerance = values, smo_tolerance
         self.all_variables = variables
         self.n, self.variables = 0, variables.select(slice(0))
-        self.norms = np.empty(len(X))  # ‖φ(x)‖
+        self.norms = np.empty(len(variables.beta))  # ‖φ(x)‖
         self.history = History()
         self.rounding = 0.0  # the error that float64 may leave in a gradient
         self.tolerance = tuning.TOLERANCE  # what the last round aimed at
@@ -68,7 +65,9 @@ class Dual:
         """Take over from a solution for the first n variables."""
         self._grow(n)
         self.variables.beta[start.support] = start.dual_coef
-        self.variables.gradient[:] += self.values.outputs(slice(n), start.support, start.dual_coef)
+        self.variables.gradient[:] += self.values.outputs(
+            np.arange(n), start.support, start.dual_coef
+        )
         self.history.intercept = start.intercept
 
     def _run_stages(self, n: int) -> Solution:
@@ -92,12 +91,12 @@ class Dual:
     def _grow(self, n: int) -> None:
         if n <= self.n:
             return
-        new, support = slice(self.n, n), np.flatnonzero(self.variables.beta != 0)
+        new, support = np.arange(self.n, n), np.flatnonzero(self.variables.beta != 0)
         self.n, self.variables = n, self.all_variables.select(slice(n))
-        self.norms[new] = blocks.feature_norms(self.kernel, self.X[new])
+        self.norms[new] = blocks.feature_norms(self.values.kernel, self.values.points(new))
         beta, gradient = self.variables.beta, self.variables.gradient
         if self._keep_values():
-            gradient[new] += self.values.kept_outputs(beta, new.start)
+            gradient[new] += self.values.kept_outputs(beta, new[0])
         else:
             gradient[new] += self.values.outputs(new, support, beta[support])
 
@@ -170,8 +169,9 @@ class Dual:
 
     def _update_others(self, chosen: Indices, change: Floats) -> None:
         """Bring the gradients of the variables that were not chosen up to date."""
-        X, (beta, gradient, target, _, _) = self.X[: self.n], self.variables
+        beta, gradient, target, _, _ = self.variables
         if self.values.uses_points:
+            X = self.values.first_points(self.n)
             gradient[:] = X @ (beta @ X) - target
         elif len(chosen) < self.n:
             is_other = np.ones(self.n, dtype=bool)
@@ -237,10 +237,9 @@ class Dual:
     def _optimise_near(self, chosen: Indices) -> int:
         """Run the rounds on the points near the margin alone. The rest then need one update."""
         part = self.variables.select(chosen)
-        near = Dual(self.kernel, self.X[chosen], part, self.smo_tolerance)
+        near = Dual(self.values.restricted(chosen), part, self.smo_tolerance)
         near.n, near.variables, near.norms = len(chosen), part, self.norms[chosen]
         near.history = replace(self.history, last_stage_rounds=2)
-        near.values.scratch = self.values.scratch
         near._run_rounds()
         self.variables.beta[chosen], self.variables.gradient[chosen] = part.beta, part.gradient
         self.history.smo_from, self.tolerance = near.history.smo_from, near.tolerance
@@ -251,7 +250,7 @@ class Dual:
         _, _, target, lower, upper = self.variables
         shrink = tuning.RECOVERED_ROUNDING / self.rounding
         variables = Variables.at_zero(target, shrink * lower, shrink * upper)
-        smaller = Dual(self.kernel, self.X[: self.n], variables, self.smo_tolerance)
+        smaller = Dual(self.values.restricted(np.arange(self.n)), variables, self.smo_tolerance)
         candidate = smaller._run_stages(self.n)
         primal, dual = self._objectives(candidate)
         if not primal < self._objectives(solution)[0]:
@@ -263,7 +262,7 @@ class Dual:
         """The primal and the dual objective."""
         _, _, target, lower, upper = self.variables
         support, beta = solution.support, solution.dual_coef
-        outputs = self.values.outputs(slice(self.n), support, beta)
+        outputs = self.values.outputs(np.arange(self.n), support, beta)
         slope = outputs + solution.intercept - target
         loss = -slope @ np.where(slope > 0, lower, upper)
         half_norm = abs(beta @ outputs[support]) / 2

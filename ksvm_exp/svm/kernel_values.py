@@ -1,5 +1,7 @@
 """The kernel's values on one training sample, kept from round to round where that pays."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -11,54 +13,77 @@ from ksvm_exp.svm.solution import Floats, Indices
 
 
 class KernelValues:
-    """Computes K on the rows of X when asked, and can keep that of the first `n_kept` rows."""
+    """The kernel between variables, of which each row of X has `per_point` in succession.
 
-    def __init__(self, kernel: Kernel, X: Floats) -> None:
-        self.kernel, self.X = kernel, X
+    Values are computed when asked for, unless those of the first `n_kept` points are kept.
+    """
+
+    def __init__(self, kernel: Kernel, X: Floats, per_point: int = 1) -> None:
+        self.kernel, self.X, self.per_point = kernel, X, per_point
         self.is_linear = type(kernel) is Linear
         self.uses_points = self.is_linear and X.shape[1] <= tuning.LARGEST_LINEAR_D
         self.n_kept, self.kept = 0, np.empty(0)
         # Every working set's Gram matrix goes here. Pages that are never touched cost nothing.
-        side = 0 if self.uses_points else min(len(X), tuning.LARGEST_WORKING_SET)
+        side = 0 if self.uses_points else min(per_point * len(X), tuning.LARGEST_WORKING_SET)
         self.scratch = aligned((side, side)).ravel()
 
-    def outputs(self, rows: slice | Indices, support: Indices, weights: Floats) -> Floats:
+    def points(self, variables: Indices) -> Floats:
+        return self.X.take(variables // self.per_point, axis=0)
+
+    def first_points(self, n: int) -> Floats:
+        """The points of the first n variables."""
+        return self.X[:n] if self.per_point == 1 else self.points(np.arange(n))
+
+    def restricted(self, chosen: Indices) -> "KernelValues":
+        """For a problem on these variables alone, while this one waits."""
+        values = KernelValues(self.kernel, self.points(chosen))
+        values.scratch = self.scratch
+        return values
+
+    def outputs(self, rows: Indices, support: Indices, weights: Floats) -> Floats:
         """K[rows, support] @ weights."""
+        vectors = self.points(support)
         if self.is_linear:
-            return self.X[rows] @ (weights @ self.X[support])
-        return blocks.weighted_sums(self.kernel, self.X[rows], self.X[support], weights)
+            return self.points(rows) @ (weights @ vectors)
+        if self.per_point == 1:
+            return blocks.weighted_sums(self.kernel, self.points(rows), vectors, weights)
+        distinct, repeats = np.unique(rows // self.per_point, return_inverse=True)
+        return blocks.weighted_sums(self.kernel, self.X[distinct], vectors, weights)[repeats]
 
     def gram(self, chosen: Indices) -> Gram:
         """K[chosen, chosen], which is valid until the next call."""
         if self.uses_points:
-            return Gram(self.X[chosen].T.copy(), is_linear=True)
+            return Gram(self.points(chosen).T.copy(), is_linear=True)
         K = self.scratch[: len(chosen) ** 2].reshape(len(chosen), -1)
-        blocks.fill_gram(self.kernel, self.X[chosen], K)
+        blocks.fill_gram(self.kernel, self.points(chosen), K)
         return Gram(K, is_linear=False)
 
     def keep(self, n: int, n_free: int) -> bool:
-        """Keep K on the first n rows, if it fits the budget and enough of it is in use.
+        """Keep K for the first n variables, if it fits the budget and enough of it is in use.
 
-        The choice does not depend on the rows beyond n, and so neither does a rung's solution.
+        The choice does not depend on later rows, and so neither does a rung's solution.
         """
-        if n > tuning.MOST_KEPT_POINTS:
+        n_points = math.ceil(n / self.per_point)
+        if n_points > tuning.MOST_KEPT_POINTS:
             self.n_kept, self.kept = 0, np.empty(0)
             return False
-        if self.is_linear or n_free < max(tuning.SMO_FROM, n / tuning.KEPT_POINTS_PER_FREE):
+        if self.is_linear or n_points > tuning.KEPT_POINTS_PER_FREE * n_free:
             return False
         if self.n_kept == 0:
             self.kept = triangle.empty(min(len(self.X), tuning.MOST_KEPT_POINTS))
-        if n > self.n_kept:
-            triangle.append_rows(self.kept, self.kernel, self.X[:n], self.n_kept)
-            self.n_kept = n
+        if n_points > self.n_kept:
+            triangle.append_rows(self.kept, self.kernel, self.X[:n_points], self.n_kept)
+            self.n_kept = n_points
         return True
 
     def kept_outputs(self, weights: Floats, first: int = 0) -> Floats:
         """K[first:n, :n] @ weights, for n weights."""
-        return triangle.multiply(self.kept, weights, first)
+        point = np.arange(len(weights)) // self.per_point
+        sums = triangle.multiply(self.kept, np.bincount(point, weights), point[first])
+        return sums[point[first:] - point[first]]
 
     def kept_gram(self, chosen: Indices, scale: float) -> NDArray[np.float32]:
         """scale · K[chosen, chosen] in float32, which is valid until the next call."""
         K = self.scratch.view(np.float32)[: len(chosen) ** 2].reshape(len(chosen), -1)
-        triangle.gather(self.kept, chosen, scale, K)
+        triangle.gather(self.kept, chosen // self.per_point, scale, K)
         return K

@@ -1,7 +1,6 @@
 """Fit a support vector classifier at every rung of a ladder of sample sizes."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +10,8 @@ from ksvm_exp.kernels import Gaussian, Kernel, Linear
 from ksvm_exp.svm import blocks, smo, tuning
 from ksvm_exp.svm.decision import predict_ladder
 from ksvm_exp.svm.dual import Dual
+from ksvm_exp.svm.hard_margin import mend_hard_margins, on_distinct_rows
+from ksvm_exp.svm.kernel_values import KernelValues
 from ksvm_exp.svm.small_linear import solve_small_linear
 from ksvm_exp.svm.solution import (
     OPTIMAL,
@@ -43,21 +44,18 @@ def solve_ladder(
         return solutions
 
     is_hard = bool(np.isinf(C).all())
-    fits: Iterator[Solution]
+    rest = sizes[len(solutions) :].tolist()
+    attempts: Iterator[Solution]
     if is_hard and not solutions:
-        fits = _distinct_rungs(kernel, X, y, sizes)
+        attempts = on_distinct_rows(kernel, X, y, rest)
     else:
-        dual = _dual(kernel, X, y, C)
+        dual = Dual(KernelValues(kernel, X), Variables.for_labels(y, C))
         if solutions:
             dual.resume(solutions[-1], int(sizes[len(solutions) - 1]))
-        fits = map(dual.solve, sizes[len(solutions) :].tolist())
-    for solution in fits:
-        if is_hard and (
-            solution.status == "not_separable" or not solution.gap < tuning.USABLE_HARD_MARGIN_GAP
-        ):
-            return solutions + _soft_rungs(kernel, X, y, sizes[len(solutions) :].tolist(), solution)
-        solutions.append(solution)
-    return solutions
+        attempts = (dual.solve(n) for n in rest)
+    if is_hard:
+        return solutions + mend_hard_margins(kernel, X, y, rest, attempts)
+    return solutions + list(attempts)
 
 
 def checked_ladder(
@@ -72,22 +70,6 @@ def checked_ladder(
     if not np.all(C > 0):
         raise InputError(f"C must be positive, or inf for a hard margin, not {np.min(C)}.")
     return as_floats(X[:top]), as_floats(y[:top]), sizes, C
-
-
-def _distinct_rungs(kernel: Kernel, X: Floats, y: Floats, sizes: Indices) -> Iterator[Solution]:
-    """Hard margins, on the first copy of each row: further copies add no constraint."""
-    first: dict[tuple[float, bytes], int] = {}
-    for i, label in enumerate(y.tolist()):
-        first.setdefault((label, X[i].tobytes()), i)
-    rows = np.fromiter(first.values(), np.intp)
-    dual = _dual(kernel, X[rows], y[rows], np.inf)
-    for count in np.searchsorted(rows, sizes).tolist():
-        solution = dual.solve(count)
-        yield replace(solution, support=rows[solution.support])
-
-
-def _dual(kernel: Kernel, X: Floats, y: Floats, C: float | Floats) -> Dual:
-    return Dual(kernel, X, Variables.for_labels(y, C))
 
 
 def _small_linear_rungs(X: Floats, y: Floats, sizes: Indices, C: float) -> list[Solution]:
@@ -113,27 +95,6 @@ def _small_linear_rungs(X: Floats, y: Floats, sizes: Indices, C: float) -> list[
     return solutions
 
 
-def _has_contradiction(X: Floats, y: Floats) -> bool:
-    """Whether some point carries both labels."""
-    positives = {row.tobytes() for row in X[y > 0] + 0.0}  # adding 0 turns −0 into 0
-    return any(row.tobytes() in positives for row in X[y < 0] + 0.0)
-
-
-def _soft_rungs(
-    kernel: Kernel, X: Floats, y: Floats, rungs: list[int], failed: Solution
-) -> list[Solution]:
-    """Usable classifiers for the rungs from the first one on whose hard margin `failed`."""
-    reach = blocks.feature_norms(kernel, X[: rungs[0]]).max()
-    dual = _dual(kernel, X, y, tuning.FALLBACK_PENALTY / (reach**2 or 1.0))
-    # A universal kernel separates any distinct points; it is float64 that fell short.
-    solutions, status = [], "unconverged" if kernel.universal else failed.status
-    for n in rungs:
-        if status == "unconverged" and _has_contradiction(X[:n], y[:n]):
-            status = "not_separable"
-        solutions.append(replace(dual.solve(n), status=status, gap=np.inf, margin=np.nan))
-    return solutions
-
-
 def solve_linear_batch(X: Floats, y: Floats, C: float) -> tuple[Floats, Floats, NDArray[np.str_]]:
     """Independent small linear fits of X (B, N, d) and y (B, N): w (B, d), b (B,), status (B,)."""
     X, y = as_floats(X), as_floats(y)
@@ -153,13 +114,19 @@ def solve_linear_batch(X: Floats, y: Floats, C: float) -> tuple[Floats, Floats, 
     status = np.array(STATUS_NAMES)[codes]
     for s in np.flatnonzero(codes != OPTIMAL):
         (solution,) = solve_ladder(Linear(), X[s], y[s], [n], C)
-        W[s], b[s] = solution.dual_coef @ X[s, solution.support], solution.intercept
-        status[s] = solution.status
+        if solution.normal is None:
+            W[s] = solution.dual_coef @ X[s, solution.support]
+        else:
+            W[s] = solution.normal
+        b[s], status[s] = solution.intercept, solution.status
     return W, b, status
 
 
 def warm_up() -> None:
-    """Compile every loop, or load it from the cache. Call this before starting workers."""
+    """Compile every loop that a study needs, or load it from the cache.
+
+    Call this before starting workers.
+    """
     X, y = np.array([[0.0], [1.0], [2.0], [3.0]]), np.array([-1.0, -1.0, 1.0, 1.0])
     solve_ladder(Linear(), X, y, [4], 1.0)
     for points in (X, np.tile(X, 8)):

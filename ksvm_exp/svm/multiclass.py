@@ -83,10 +83,14 @@ def solve_multiclass_ladder(
 
 def _with_higher_class_positive(pairs: dict[Pair, Solution]) -> dict[Pair, Solution]:
     """`KernelSVC` orders just two classes this way, which decides where f(x) is exactly 0."""
-    return {
-        (higher, lower): replace(fit, dual_coef=-fit.dual_coef, intercept=-fit.intercept)
-        for (lower, higher), fit in pairs.items()
-    }
+    (lower, higher), solution = next(iter(pairs.items()))
+    negated = replace(
+        solution,
+        dual_coef=-solution.dual_coef,
+        intercept=-solution.intercept,
+        normal=None if solution.normal is None else -solution.normal,
+    )
+    return {(higher, lower): negated}
 
 
 def predict_multiclass_ladder(

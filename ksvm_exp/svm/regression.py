@@ -9,6 +9,7 @@ from ksvm_exp.errors import InputError
 from ksvm_exp.kernels import Kernel
 from ksvm_exp.svm import blocks
 from ksvm_exp.svm.dual import Dual
+from ksvm_exp.svm.kernel_values import KernelValues
 from ksvm_exp.svm.ladder import checked_ladder
 from ksvm_exp.svm.solution import Floats, Solution
 from ksvm_exp.svm.tuning import TOLERANCE
@@ -77,7 +78,7 @@ class _Tube:
         upper = self.costs[:, None] * [1.0, 0.0]
         variables = Variables.at_zero(target.ravel(), lower.ravel(), upper.ravel())
         # Here C multiplies every violation on its way into the gap, so SMO needs more digits.
-        self.dual = Dual(kernel, np.repeat(X, 2, axis=0), variables, smo_tolerance=TOLERANCE)
+        self.dual = Dual(KernelValues(kernel, X, per_point=2), variables, smo_tolerance=TOLERANCE)
 
     def solve(self, n: int) -> RegressionSolution:
         """The solution for the first n points, in the units of y."""

@@ -7,7 +7,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import validate_data
 
-from ksvm_exp.svm.estimator import KernelMachine, checked_number, checked_weights
+from ksvm_exp.svm.checks import checked_number, checked_weights
+from ksvm_exp.svm.estimator import KernelMachine
 from ksvm_exp.svm.regression import solve_regression_ladder
 from ksvm_exp.svm.solution import Floats
 
@@ -33,6 +34,13 @@ class KernelSVR(RegressorMixin, KernelMachine):
     status_ : "optimal", or "unconverged", which comes with a warning
     gap_ : the relative duality gap
     kernel_ : the Kernel that was used
+
+    Examples
+    --------
+    >>> from ksvm_exp.kernels import Linear
+    >>> model = KernelSVR(Linear(), C=100, epsilon=0.5).fit([[0], [1], [2]], [0, 2, 4])
+    >>> model.predict([[0], [2]]).round(6)  # the flattest line that stays within the tube
+    array([0.5, 3.5])
     """
 
     def __init__(self, kernel: Any = None, *, C: float = 1.0, epsilon: float = 0.1) -> None:
@@ -50,10 +58,11 @@ class KernelSVR(RegressorMixin, KernelMachine):
             self, X, y, accept_sparse="csr", dtype=np.float64, y_numeric=True
         )
         weights = checked_weights(sample_weight, len(values))
-        rows, points = self._prepare(table, weights)
+        training = self._prepare(table, weights)
+        rows = training.rows
 
         (solution,) = solve_regression_ladder(
-            self.kernel_, points, values[rows], [len(rows)], C * weights[rows], epsilon
+            training.kernel, training.points, values[rows], [len(rows)], C * weights[rows], epsilon
         )
 
         beta = np.zeros(len(weights))
@@ -61,10 +70,10 @@ class KernelSVR(RegressorMixin, KernelMachine):
         support = np.flatnonzero(beta)
         self.dual_coef_ = beta[None, support]
         self.n_support_ = np.array([len(support)], dtype=np.int32)
-        self._keep(table, support, self.dual_coef_, np.array([solution.intercept]))
-        self._report([solution], points)
+        self._keep(table, training, support, np.array([solution.intercept]))
+        self._report(training, solution.status, solution.gap, np.array([solution.margin]))
         return self
 
     def predict(self, X: ArrayLike) -> Floats:
-        """f(x) for each row of X."""
-        return self._values(X)[:, 0]
+        """f(x) for each row of X (m, d), of shape (m,)."""
+        return np.hstack(list(self._value_blocks(X)))[0]

@@ -13,7 +13,7 @@ from ksvm_exp.svm.certificate import certify
 from ksvm_exp.svm.free_set import FreeSet, Gram, add_multiple, dot
 from ksvm_exp.svm.jit import compiled
 from ksvm_exp.svm.solution import EPSILON, Floats, Indices
-from ksvm_exp.svm.tuning import SMALL_LINEAR_EXTRA_STEPS, SMALL_LINEAR_STEPS_PER_POINT, TOLERANCE
+from ksvm_exp.svm.tuning import SMALL_FIT_EXTRA_STEPS, SMALL_FIT_STEPS_PER_POINT, TOLERANCE
 from ksvm_exp.svm.variables import Variables
 
 
@@ -73,7 +73,7 @@ def _solve_each(X: Floats, y: Floats, rungs: Indices, C: float, betas: Floats) -
                 add_multiple(gradient, dot(rows[k], beta), rows[k])
 
             variables = Variables(beta, gradient, y[s], lower, upper)
-            max_steps = SMALL_LINEAR_STEPS_PER_POINT * n + SMALL_LINEAR_EXTRA_STEPS
+            max_steps = SMALL_FIT_STEPS_PER_POINT * n + SMALL_FIT_EXTRA_STEPS
             stopping = Stopping(TOLERANCE, rounding, max_steps)
             _, count = minimise(Gram(rows, np.bool_(True)), variables, free, count, stopping)
             last_n = n

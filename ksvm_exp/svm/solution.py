@@ -1,7 +1,7 @@
 """What one fit returns."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -28,6 +28,8 @@ class Solution:
     gap: float  # (primal − dual) / dual
     margin: float  # 1/‖w‖, or nan where that is undefined
     n_train_errors: int
+    # Set where the sum would round a linear f away. Then f(x) = normal @ x + intercept.
+    normal: Floats | None = field(default=None, kw_only=True)
 
 
 def worst_status(statuses: Iterable[str]) -> str:

@@ -96,6 +96,28 @@ LARGEST_LINEAR_D = 64
 SMALL_LINEAR_N = 512
 SMALL_LINEAR_N_IN_BATCH = 4096
 
+# ---- Many classes.
+
+# From so many classes on, the pairs of small classes are solved together, in compiled code.
+MANY_CLASSES = 5
+# Up to so many rows, a pair's whole Gram matrix costs less than choosing working sets would.
+SMALL_CLASS = 500
+# Steps of SMO for each point of such a pair. Most need under 10; the active set finishes the rest.
+SMALL_PAIR_SMO_STEPS = 20
+
+# ---- A hard margin that float64 did not find.
+
+# Enough for columns whose sizes differ by 10²⁰ and more. Decimals cost about 100 ns an operation,
+# so beyond this many dimensions a fit would take many seconds.
+PRECISE_DIGITS = 150
+LARGEST_PRECISE_D = 128
+# The search for a proof of inseparability takes seconds at these sizes, and 160 MB.
+MOST_FEATURES_IN_PROOF = 1500
+MOST_ENTRIES_IN_PROOF = 5_000_000
+MOST_POINTS_IN_EXACT_PROOF = 130
+# A feature is taken to be off by at most so many roundings. A monomial has three for each factor.
+ROUNDINGS_IN_FEATURE = 100
+
 # ---- Limits on effort.
 
 # Multiplications between returns to Python, which sees Ctrl-C: about a tenth of a second.
@@ -112,9 +134,9 @@ def most_active_set_steps(size: int) -> int:
     return 50 * size + 1000
 
 
-# The same for a small linear fit, which gives up sooner since the general solver takes over.
-SMALL_LINEAR_STEPS_PER_POINT = 20
-SMALL_LINEAR_EXTRA_STEPS = 200
+# The same for a small fit in compiled code, which gives up sooner: the general solver takes over.
+SMALL_FIT_STEPS_PER_POINT = 20
+SMALL_FIT_EXTRA_STEPS = 200
 
 
 def factoring_cost(n_free: int) -> int:

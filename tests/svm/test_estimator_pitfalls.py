@@ -3,7 +3,6 @@
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import sparse
 from sklearn.ensemble import BaggingClassifier
 from sklearn.exceptions import ConvergenceWarning
 
@@ -145,8 +144,3 @@ def test_a_gaussian_fit_does_not_depend_on_a_shift():
 def test_bad_parameters_are_named(model, weights, message):
     with pytest.raises(InputError, match=message):
         model.fit([[0], [1]], [0, 1], weights)
-
-
-def test_sparse_input_too_large_to_make_dense_is_refused():
-    with pytest.raises(InputError, match=r"80\.0 GB"):
-        KernelSVC().fit(sparse.eye(1000, 10**7, format="csr"), np.arange(1000) % 2)

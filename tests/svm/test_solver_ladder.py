@@ -15,6 +15,7 @@ from ksvm_exp.errors import InputError
 from ksvm_exp.kernels import Gaussian, Laplacian, Linear, Polynomial
 from ksvm_exp.svm import reference, tuning
 from ksvm_exp.svm.dual import Dual
+from ksvm_exp.svm.kernel_values import KernelValues
 from ksvm_exp.svm.ladder import solve_ladder, solve_linear_batch
 from ksvm_exp.svm.variables import Variables
 
@@ -258,7 +259,7 @@ def test_more_free_vectors_than_a_working_set_holds(monkeypatch):
 def test_kept_values_give_the_optimum_and_stay_within_their_budget(monkeypatch, kernel):
     monkeypatch.setattr(tuning, "MOST_KEPT_POINTS", 700)
     X, y = sample(900, 60, curved=False)
-    dual = Dual(kernel, X, Variables.for_labels(y, 100.0))
+    dual = Dual(KernelValues(kernel, X), Variables.for_labels(y, 100.0))
     for n, n_kept in [(350, None), (501, 501), (700, 700), (900, 0)]:
         assert_kkt(kernel, X[:n], y[:n], 100, dual.solve(n))
         assert n_kept in (None, dual.values.n_kept)
