@@ -1,5 +1,6 @@
-"""The solver beside scikit-learn, as Markdown tables: python benchmarks/solver.py [WORKLOAD ...]
+"""The solver beside scikit-learn, as Markdown tables: python benchmarks/solver.py [PART ...]
 
+A part is a workload, or one of "release", "classes", "sparse", "stalls" and "costs".
 Times are CPU seconds on one thread. A contender runs up to five times, or until it has used
 two seconds, and its best time counts. Exits with 1 if the answers disagree.
 """
@@ -10,13 +11,17 @@ import sys
 import tempfile
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 import solver_baselines as baselines
+from release import environment_of, released_checkout
+from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
 from ksvm_exp.distributions import Ball, Halfspace
 from ksvm_exp.kernels import Gaussian, Kernel, Linear, Polynomial
+from ksvm_exp.svm import KernelSVC
 from ksvm_exp.svm.decision import predict_ladder
 from ksvm_exp.svm.ladder import solve_ladder, solve_linear_batch, warm_up
 from ksvm_exp.svm.solution import Solution
@@ -95,10 +100,12 @@ def compare(name, work):
         rivals = [baselines.linear_svc]
     else:
         # At N = 20,000 the Gram matrix takes 3.2 GB, and longer than SVC's whole fit.
-        rivals = [baselines.tuned] + [baselines.tuned_precomputed] * (len(X) <= 8192)
+        rivals = [baselines.tuned]
+        if len(X) <= 8192:
+            rivals.append(baselines.tuned_precomputed)
     tuned = min(best_time(rival, *task)[0] for rival in rivals)
 
-    solutions = solve_ladder(*task[:-1])
+    solutions = solve_ladder(kernel, X, y, work.rungs, work.C)
     top = solutions[-1]
     if predictions is None:
         X_test = work.distribution.sample_inputs(AGREEMENT_POINTS, rng)
@@ -109,7 +116,9 @@ def compare(name, work):
     agrees = differ < 1e-3 and lead > -1e-6 and all(s.status == "optimal" for s in solutions)
     row(
         name,
-        *(f"{seconds:.3g}" for seconds in (ours, plain, tuned)),
+        f"{ours:.3g}",
+        f"{plain:.3g}",
+        f"{tuned:.3g}",
         ratio(plain / ours, work.plain_target),
         ratio(tuned / ours, work.tuned_target),
         f"{differ:.3%}",
@@ -141,7 +150,8 @@ def stalling_fits():
 
 def in_new_process(code, **environment):
     command = [sys.executable, "-c", code]
-    return float(subprocess.check_output(command, env=os.environ | environment))
+    with tempfile.TemporaryDirectory() as elsewhere:
+        return float(subprocess.check_output(command, env=os.environ | environment, cwd=elsewhere))
 
 
 COMPILE = """
@@ -152,13 +162,14 @@ warm_up()
 print(time.process_time() - start)
 """
 # Polled from a thread, as a child's own high-water mark starts from its parent's.
-LARGE_FIT = """
-import threading, time, numpy, psutil
+PEAK_MEMORY = """
+import threading, time, numpy, psutil, scipy.sparse
 from ksvm_exp.distributions import Ball
+from ksvm_exp.kernels import Linear
 from ksvm_exp.svm import KernelSVC
-X, y = Ball(d=5).sample(100_000, numpy.random.default_rng(0))
-model, peak = KernelSVC(C=100), 0
-fit = threading.Thread(target=model.fit, args=(X, y))
+rng = numpy.random.default_rng(0)
+{setup}
+fit, peak = threading.Thread(target=model.fit, args=(X, y)), 0
 fit.start()
 while fit.is_alive():
     peak = max(peak, psutil.Process().memory_info().rss)
@@ -166,6 +177,61 @@ while fit.is_alive():
 assert model.status_ == "optimal"
 print(peak / 1e6)
 """
+LARGE_FIT = PEAK_MEMORY.format(
+    setup="X, y = Ball(d=5).sample(100_000, rng); model = KernelSVC(C=100)"
+)
+SPARSE_FIT = PEAK_MEMORY.format(
+    setup="X = scipy.sparse.random(5000, 50_000, 0.001, 'csr', random_state=rng)\n"
+    "y = X @ rng.normal(size=50_000) > 0; model = KernelSVC(Linear())"
+)
+# Draws, fits and scores as a study does, through names that the release has too.
+TRIAL = """
+import time, numpy
+from threadpoolctl import threadpool_limits
+from ksvm_exp.distributions import Halfspace
+from ksvm_exp.kernels import Gaussian
+from ksvm_exp.svm.decision import predict_ladder
+from ksvm_exp.svm.ladder import solve_ladder, warm_up
+warm_up()
+threadpool_limits(1)
+distribution, rungs = Halfspace(d={d}), [round(16 * 2 ** (k / 2)) for k in range(17)]
+def trial(seed):
+    start, rng = time.process_time(), numpy.random.default_rng(seed)
+    X, y = distribution.sample(4096, rng)
+    fits = solve_ladder(Gaussian(), X, y.astype(float), rungs, 100.0)
+    for scored in range(0, 4 * 4096, 4096):
+        wanting = [fit for fit, n in zip(fits, rungs) if max(4 * n, 4096) > scored]
+        predict_ladder(Gaussian(), X, wanting, distribution.sample_inputs(4096, rng))
+    return time.process_time() - start
+print(numpy.mean([min(trial(seed) for _ in range(2)) for seed in range(3)]))
+"""
+
+
+def against_release():
+    table("A trial on `halfspace` up to N = 4,096, in seconds", "d", "Now", "Release", "Speed")
+    here = environment_of(Path(__file__).resolve().parents[1])
+    with released_checkout() as checkout:
+        for d in (32, 128):
+            now = in_new_process(TRIAL.format(d=d), **here)
+            then = in_new_process(TRIAL.format(d=d), **environment_of(checkout))
+            row(d, f"{now:.3f}", f"{then:.3f}", ratio(then / now, 1.3))
+
+
+def many_classes():
+    table("Fitting many classes, d = 10", "Classes × rows", "KernelSVC", "SVC", "Speed (target)")
+    for n_classes, per_class, separation in [(100, 20, 1), (100, 60, 3), (30, 300, 3)]:
+        rng = np.random.default_rng(0)
+        y = np.repeat(np.arange(n_classes), per_class)
+        X = rng.normal(size=(len(y), 10)) + separation * rng.normal(size=(n_classes, 10))[y]
+        X /= X.std(axis=0)
+        ours, _ = best_time(KernelSVC(Gaussian(10**0.5)).fit, X, y)
+        theirs, _ = best_time(SVC(gamma=0.1).fit, X, y)
+        row(f"{n_classes} × {per_class}", f"{ours:.3f}", f"{theirs:.3f}", ratio(theirs / ours, 0.5))
+
+
+def sparse_fit():
+    table("A sparse table", "Case", "Peak memory", "Target")
+    row("5,000 × 50,000, linear", f"{in_new_process(SPARSE_FIT):.0f} MB", "1,000 MB")
 
 
 def other_costs():
@@ -186,19 +252,39 @@ def other_costs():
     row("Peak memory of a process that fits N = 100,000, d = 5", f"{megabytes:.0f} MB", "500 MB")
 
 
+PARTS = {
+    "release": against_release,
+    "classes": many_classes,
+    "sparse": sparse_fit,
+    "stalls": stalling_fits,
+    "costs": other_costs,
+}
+
+
 def main(names):
-    if unknown := set(names) - set(WORKLOADS):
-        sys.exit(f"error: no workload {min(unknown)!r}. Choose from: {', '.join(WORKLOADS)}.")
+    known = list(WORKLOADS) + list(PARTS)
+    if unknown := set(names) - set(known):
+        sys.exit(f"error: no part {min(unknown)!r}. Choose from: {', '.join(known)}.")
+    names = names or known
     warm_up()
-    table(
-        "One trial, in seconds (on the linear workload, tuned is LinearSVC)",
-        *("Workload", "Native", "Plain", "Tuned", "vs plain (target)", "vs tuned (target)"),
-        *("Predictions unlike SVC's", "Dual objective over SVC's", "Agrees"),
-    )
-    agreements = [compare(name, WORKLOADS[name]) for name in names or WORKLOADS]
-    if not names:
-        stalling_fits()
-        other_costs()
+    workloads = [name for name in WORKLOADS if name in names]
+    if workloads:
+        table(
+            "One trial, in seconds (on the linear workload, tuned is LinearSVC)",
+            "Workload",
+            "Native",
+            "Plain",
+            "Tuned",
+            "vs plain (target)",
+            "vs tuned (target)",
+            "Predictions unlike SVC's",
+            "Dual objective over SVC's",
+            "Agrees",
+        )
+    agreements = [compare(name, WORKLOADS[name]) for name in workloads]
+    for name, part in PARTS.items():
+        if name in names:
+            part()
     return 0 if all(agreements) else 1
 
 

@@ -37,6 +37,15 @@ class Kernel:
     """A function K(x, z) that behaves like an inner product. A subclass writes `gram`.
 
     Parameters are the constructor's arguments, kept in attributes of the same names.
+
+    Examples
+    --------
+    >>> class Minimum(Kernel):
+    ...     def gram(self, X, Z):  # (n, d) and (m, d) to (n, m)
+    ...         return np.minimum(X[:, None], Z).sum(axis=2)
+    >>> (2 * Minimum() + 1)([[1], [2]])
+    array([[3., 3.],
+           [3., 5.]])
     """
 
     __array_ufunc__ = None  # lets a numpy scalar times a kernel reach __rmul__
@@ -60,7 +69,17 @@ class Kernel:
         raise InputError(f"{type(self).__name__} must define gram(self, X, Z).")
 
     def __call__(self, X: ArrayLike, Z: ArrayLike | None = None) -> Matrix:
-        """The Gram matrix of X against Z (by default X), with input and output checked."""
+        """The Gram matrix of X against Z (by default X), with input and output checked.
+
+        Parameters
+        ----------
+        X : array of shape (n, d)
+        Z : array of shape (m, d), optional
+
+        Returns
+        -------
+        array of shape (n, m)
+        """
         rows = as_points(X)
         columns = rows if Z is None else as_points(Z, "Z")
         if rows.shape[1] != columns.shape[1]:
@@ -107,7 +126,22 @@ class Kernel:
         return None
 
     def features(self, X: ArrayLike) -> Matrix:
-        """φ(X), such that φ(X) φ(Z)ᵀ is the Gram matrix."""
+        """φ(X), such that φ(X) φ(Z)ᵀ is the Gram matrix.
+
+        Parameters
+        ----------
+        X : array of shape (n, d)
+
+        Returns
+        -------
+        array of shape (n, n_features(d))
+
+        Examples
+        --------
+        >>> from ksvm_exp.kernels import Polynomial
+        >>> Polynomial(degree=1).features([[2, 3]])
+        array([[1., 2., 3.]])
+        """
         points = as_points(X)
         if self.n_features(points.shape[1]) is None:
             raise InputError(f"kernel {self!r} has no known finite feature map.")

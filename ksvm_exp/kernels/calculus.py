@@ -55,7 +55,18 @@ class _Pair(Kernel):
 
 
 class Sum(_Pair):
-    """left(x, z) + right(x, z), also written `left + right`."""
+    """left(x, z) + right(x, z), also written `left + right`.
+
+    Parameters
+    ----------
+    left, right : Kernel, function f(X, Z) or positive number
+
+    Examples
+    --------
+    >>> from ksvm_exp.kernels import Linear
+    >>> Sum(Linear(), 1)([[1, 2]], [[3, 4]])
+    array([[12.]])
+    """
 
     def gram(self, X: Matrix, Z: Matrix) -> Matrix:
         return self.left.gram(X, Z) + self.right.gram(X, Z)
@@ -89,7 +100,18 @@ class Sum(_Pair):
 
 
 class Product(_Pair):
-    """left(x, z) · right(x, z), also written `left * right`."""
+    """left(x, z) · right(x, z), also written `left * right`.
+
+    Parameters
+    ----------
+    left, right : Kernel, function f(X, Z) or positive number
+
+    Examples
+    --------
+    >>> from ksvm_exp.kernels import Linear
+    >>> Product(Linear(), Linear() + 1)([[1, 2]], [[3, 4]])
+    array([[132.]])
+    """
 
     def gram(self, X: Matrix, Z: Matrix) -> Matrix:
         return self.left.gram(X, Z) * self.right.gram(X, Z)
@@ -145,7 +167,19 @@ class _Derived(Kernel):
 
 
 class Scaled(_Derived):
-    """factor · kernel(x, z) for a positive factor, also written `factor * kernel`."""
+    """factor · kernel(x, z) for a positive factor, also written `factor * kernel`.
+
+    Parameters
+    ----------
+    kernel : Kernel or function f(X, Z)
+    factor : float, default 1.0
+
+    Examples
+    --------
+    >>> from ksvm_exp.kernels import Linear
+    >>> Scaled(Linear(), 2)([[1, 2]], [[3, 4]])
+    array([[22.]])
+    """
 
     def __init__(self, kernel: Any, factor: float = 1.0) -> None:
         super().__init__(kernel)
@@ -172,7 +206,20 @@ class Scaled(_Derived):
 
 
 class Power(_Derived):
-    """kernel(x, z)^exponent for a whole exponent, also written `kernel ** exponent`."""
+    """kernel(x, z)^exponent for a whole exponent, also written `kernel ** exponent`.
+
+    Parameters
+    ----------
+    kernel : Kernel or function f(X, Z)
+    exponent : int, default 2
+        At least 1.
+
+    Examples
+    --------
+    >>> from ksvm_exp.kernels import Linear
+    >>> Power(Linear(), 2)([[1, 2]], [[3, 4]])
+    array([[121.]])
+    """
 
     def __init__(self, kernel: Any, exponent: int = 2) -> None:
         super().__init__(kernel)
@@ -206,7 +253,18 @@ class Power(_Derived):
 
 
 class Exp(_Derived):
-    """exp(kernel(x, z)): a sum of whole powers with positive weights."""
+    """exp(kernel(x, z)): a sum of whole powers with positive weights.
+
+    Parameters
+    ----------
+    kernel : Kernel or function f(X, Z)
+
+    Examples
+    --------
+    >>> from ksvm_exp.kernels import Linear
+    >>> Exp(Linear())([[1]], [[0], [1]]).round(3)
+    array([[1.   , 2.718]])
+    """
 
     def gram(self, X: Matrix, Z: Matrix) -> Matrix:
         return np.exp(self.kernel.gram(X, Z))
@@ -228,7 +286,18 @@ class Exp(_Derived):
 
 
 class Normalized(_Derived):
-    """K(x, z)/√(K(x, x) K(z, z)): the cosine in feature space, and 0 where K(x, x) is 0."""
+    """K(x, z)/√(K(x, x) K(z, z)): the cosine in feature space, and 0 where K(x, x) is 0.
+
+    Parameters
+    ----------
+    kernel : Kernel or function f(X, Z)
+
+    Examples
+    --------
+    >>> from ksvm_exp.kernels import Linear
+    >>> Normalized(Linear())([[3, 4]], [[2, 0]]).round(6)
+    array([[0.6]])
+    """
 
     def _inverse_lengths(self, X: Matrix) -> Matrix:
         squares = self.kernel.diagonal(X)

@@ -18,7 +18,13 @@ def whole_power(values: Matrix, exponent: int) -> Matrix:
 
 
 class Linear(Kernel):
-    """xᵀz."""
+    """xᵀz, the inner product itself. It has no parameters.
+
+    Examples
+    --------
+    >>> Linear()([[1, 2]], [[3, 4], [1, 0]])
+    array([[11.,  1.]])
+    """
 
     known_valid = True
     rotation_invariant = True
@@ -41,7 +47,20 @@ class Linear(Kernel):
 
 
 class Polynomial(Kernel):
-    """(xᵀz + 1)^degree."""
+    """(xᵀz + 1)^degree.
+
+    Parameters
+    ----------
+    degree : int, default 3
+        At least 1.
+
+    Examples
+    --------
+    >>> Polynomial(degree=2)([[1, 2]], [[3, 4]])
+    array([[144.]])
+    >>> Polynomial(degree=3).n_features(d=2)
+    10
+    """
 
     known_valid = True
     rotation_invariant = True
@@ -71,7 +90,17 @@ class Polynomial(Kernel):
 
 
 class Constant(Kernel):
-    """The same positive value for every pair: what `kernel + 1` adds."""
+    """The same positive value for every pair: what `kernel + 1` adds.
+
+    Parameters
+    ----------
+    value : float, default 1.0
+
+    Examples
+    --------
+    >>> Constant(2)([[0]], [[1], [5]])
+    array([[2., 2.]])
+    """
 
     known_valid = True
     rotation_invariant = True

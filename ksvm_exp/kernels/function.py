@@ -26,6 +26,18 @@ class FunctionKernel(Kernel):
     """function(X, Z), which gives the (n, m) Gram matrix; if `pairwise`, function(x, z), a number.
 
     Nothing says that it is a valid kernel: ask `check_mercer`.
+
+    Parameters
+    ----------
+    function : callable
+        It takes X (n, d) and Z (m, d), or two points (d,) if `pairwise`.
+    pairwise : bool, default False
+
+    Examples
+    --------
+    >>> FunctionKernel(lambda x, z: min(x[0], z[0]), pairwise=True)([[1], [2]])
+    array([[1., 1.],
+           [1., 2.]])
     """
 
     def __init__(self, function: Callable[..., Any], pairwise: bool = False) -> None:

@@ -13,7 +13,17 @@ from ksvm_exp.kernels.validation import Matrix, as_fitted, dense
 class Mapped(Kernel):
     """kernel(φ(x), φ(z)).
 
-    φ is one of our feature maps, a fitted transformer, or a function from (n, d) to (n, d′).
+    Parameters
+    ----------
+    kernel : Kernel or function f(X, Z)
+    feature_map : transformer or function
+        φ: one of our feature maps, a fitted transformer, or a function from (n, d) to (n, d′).
+
+    Examples
+    --------
+    >>> from ksvm_exp.kernels import Linear, SquareFirst
+    >>> Mapped(Linear(), SquareFirst())([[2, 1]], [[3, 1]])
+    array([[37.]])
     """
 
     def __init__(self, kernel: Any, feature_map: Any) -> None:

@@ -78,7 +78,18 @@ class _Radial(Kernel):
 
 
 class Gaussian(_Radial):
-    """exp(−‖x − z‖²/σ²), with no factor 2: scikit-learn's gamma is 1/σ²."""
+    """exp(−‖x − z‖²/σ²), with no factor 2: scikit-learn's gamma is 1/σ².
+
+    Parameters
+    ----------
+    sigma : float, default 1.0
+        The width, in the units of x.
+
+    Examples
+    --------
+    >>> Gaussian(sigma=2)([[0]], [[0], [2]]).round(3)
+    array([[1.   , 0.368]])
+    """
 
     def gram(self, X: Matrix, Z: Matrix) -> Matrix:
         K = self._scaled_squares(X, Z)
@@ -101,7 +112,18 @@ class Gaussian(_Radial):
 
 
 class Laplacian(_Radial):
-    """exp(−‖x − z‖/σ), with the Euclidean norm."""
+    """exp(−‖x − z‖/σ), with the Euclidean norm.
+
+    Parameters
+    ----------
+    sigma : float, default 1.0
+        The width, in the units of x.
+
+    Examples
+    --------
+    >>> Laplacian(sigma=5)([[0, 0]], [[3, 4]]).round(3)
+    array([[0.368]])
+    """
 
     def gram(self, X: Matrix, Z: Matrix) -> Matrix:
         return np.exp(-np.sqrt(self._scaled_squares(X, Z)))
@@ -111,7 +133,20 @@ class Laplacian(_Radial):
 
 
 class Matern(_Radial):
-    """2^(1−ν)/Γ(ν) · t^ν K_ν(t) at t = √(2ν)‖x − z‖/σ. Larger ν is smoother; ½ is Laplacian."""
+    """2^(1−ν)/Γ(ν) · t^ν K_ν(t) at t = √(2ν)‖x − z‖/σ. Larger ν is smoother; ½ is Laplacian.
+
+    Parameters
+    ----------
+    sigma : float, default 1.0
+        The width, in the units of x.
+    nu : float, default 1.5
+        The smoothness ν, at most 50.
+
+    Examples
+    --------
+    >>> Matern(sigma=5, nu=0.5)([[0, 0]], [[3, 4]]).round(3)
+    array([[0.368]])
+    """
 
     def __init__(self, sigma: float = 1.0, nu: float = 1.5, **unknown: Any) -> None:
         super().__init__(sigma, **unknown)

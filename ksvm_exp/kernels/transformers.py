@@ -56,7 +56,13 @@ class _FeatureMap(TransformerMixin, BaseEstimator):
 
 
 class SquareFirst(_FeatureMap):
-    """(x₁, x₂, …) → (x₁², x₂, …), which straightens the parabola x₂ = x₁²."""
+    """(x₁, x₂, …) → (x₁², x₂, …), which straightens the parabola x₂ = x₁².
+
+    Examples
+    --------
+    >>> SquareFirst().transform([[3, 5]])  # (n, d) to (n, d)
+    array([[9., 5.]])
+    """
 
     def n_features(self, d: int) -> int:
         return d
@@ -69,7 +75,18 @@ class SquareFirst(_FeatureMap):
 
 
 class Monomials(_FeatureMap):
-    """All C(d + degree, d) monomials up to `degree`: 1, x₁, x₂, x₁², x₁x₂, x₂², …"""
+    """All C(d + degree, d) monomials up to `degree`: 1, x₁, x₂, x₁², x₁x₂, x₂², …
+
+    Parameters
+    ----------
+    degree : int, default 3
+        At least 1. `transform` maps (n, d) to (n, C(d + degree, d)).
+
+    Examples
+    --------
+    >>> Monomials(degree=2).transform([[2, 3]])
+    array([[1., 2., 3., 4., 6., 9.]])
+    """
 
     def __init__(self, degree: int = 3) -> None:
         self.degree = degree  # checked when used, as scikit-learn requires
@@ -91,7 +108,19 @@ class Monomials(_FeatureMap):
 
 
 class ScaledMonomials(Monomials):
-    """The monomials, weighted so that φ(x)ᵀφ(z) = (xᵀz + 1)^degree."""
+    """The monomials, weighted so that φ(x)ᵀφ(z) = (xᵀz + 1)^degree.
+
+    Parameters
+    ----------
+    degree : int, default 3
+        At least 1. `transform` maps (n, d) to (n, C(d + degree, d)).
+
+    Examples
+    --------
+    >>> phi = ScaledMonomials(degree=2).transform([[1, 2], [3, 4]])
+    >>> float((phi[0] @ phi[1]).round(6))
+    144.0
+    """
 
     def _map(self, X: Matrix) -> Matrix:
         return monomials(X, whole_number("degree", self.degree), scaled=True)

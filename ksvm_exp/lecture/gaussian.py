@@ -15,7 +15,8 @@ _NOISE = 0.05
 
 
 def _in_two_discs(X: Matrix) -> Any:
-    return (np.hypot(*(X - [-0.45, -0.3]).T) < 0.48) | (np.hypot(*(X - [0.5, 0.4]).T) < 0.42)
+    x1, x2 = X.T
+    return (np.hypot(x1 + 0.45, x2 + 0.3) < 0.48) | (np.hypot(x1 - 0.5, x2 - 0.4) < 0.42)
 
 
 def _bumps_at(model: Any, X: Matrix) -> Matrix:

@@ -53,11 +53,12 @@ def add_key(figure: Figure, *, regression: bool = False, truth: bool = False) ->
         point("$y = +1$", marker=MARKERS[1], color=COLOURS[1]),
     ]
     solid, dashed = ("fit", "tube, ±ε") if regression else ("boundary", "margins")
-    handles = [
-        *([] if regression else classes),
+    handles = [] if regression else classes
+    handles += [
         point("support vector", marker="o", color="black", fillstyle="none", ms=7, mew=0.6),
         Line2D([], [], color="black", label=solid),
         Line2D([], [], color="black", linestyle="dashed", linewidth=0.7, label=dashed),
-        *([Line2D([], [], color=COLOURS[2], label="truth")] if truth else []),
     ]
+    if truth:
+        handles.append(Line2D([], [], color=COLOURS[2], label="truth"))
     figure.legend(handles=handles, loc="outside lower center", ncols=len(handles))

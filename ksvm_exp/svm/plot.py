@@ -23,8 +23,21 @@ _PADDING = 0.06
 def plot_boundary(model: Any, X: ArrayLike, y: ArrayLike, ax: Axes | None = None) -> Axes:
     """Draw the boundary (solid), margins (dashed) and support vectors (ringed); return the axes.
 
-    A classifier needs X of shape (n, 2). A regressor needs (n, 1), and gets its curve and ε-tube.
-    The model may be in a Pipeline or a search. Without `ax`, pyplot opens a new figure.
+    Parameters
+    ----------
+    model : fitted KernelSVC or KernelSVR
+        It may be in a Pipeline or a search. A regressor gets its curve and ε-tube.
+    X : array of shape (n, 2), or (n, 1) for a regressor
+    y : array of shape (n,)
+    ax : matplotlib Axes, optional
+        Without it, pyplot opens a new figure.
+
+    Examples
+    --------
+    >>> from matplotlib.figure import Figure
+    >>> from ksvm_exp.svm import KernelSVC
+    >>> X, y = [[0, 0], [1, 1], [0, 1], [1, 0]], [0, 0, 1, 1]
+    >>> ax = plot_boundary(KernelSVC(C=10).fit(X, y), X, y, Figure().subplots())
     """
     from sklearn.base import is_regressor
     from sklearn.utils.validation import check_is_fitted

@@ -13,7 +13,6 @@ from ksvm_exp.svm.kernel_values import KernelValues
 from ksvm_exp.svm.ladder import checked_ladder
 from ksvm_exp.svm.solution import Floats, Solution
 from ksvm_exp.svm.tuning import TOLERANCE
-from ksvm_exp.svm.values import ladder_values as ladder_values
 from ksvm_exp.svm.variables import Variables
 
 

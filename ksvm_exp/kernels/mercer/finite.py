@@ -49,7 +49,22 @@ class MercerResult:
 def check_mercer(kernel: Any, X: ArrayLike, *, max_points: int = 2000) -> MercerResult:
     """Check a Kernel, or a function f(X, Z), on the points X of shape (n, d).
 
-    The cost grows as n³, so a fixed random choice of `max_points` rows stands for a larger X.
+    Parameters
+    ----------
+    kernel : Kernel or function f(X, Z)
+    X : array of shape (n, d)
+    max_points : int, default 2000
+        The cost grows as n³, so a fixed random choice of so many rows stands for a larger X.
+
+    Returns
+    -------
+    MercerResult
+        True if the check passed. A violation comes with a `witness`.
+
+    Examples
+    --------
+    >>> check_mercer(lambda X, Z: np.tanh(X @ Z.T), [[1], [2]]).status
+    'violated'
     """
     points = as_points(X)
     max_points = whole_number("max_points", max_points, high=10**6)

@@ -26,7 +26,24 @@ def find_counterexample(
 ) -> MercerResult:
     """Check many sets of points, of several shapes and scales, in each dimension d.
 
-    `bounds=(low, high)` keeps every coordinate inside the function's domain.
+    Parameters
+    ----------
+    kernel : Kernel or function f(X, Z)
+    d : int or sequence of int
+        The dimensions to try.
+    bounds : (low, high), optional
+        Keeps every coordinate inside the function's domain.
+    seed : int, default 0
+
+    Returns
+    -------
+    MercerResult
+        True if the check passed. A violation comes with a `witness`.
+
+    Examples
+    --------
+    >>> find_counterexample(lambda X, Z: np.tanh(X @ Z.T), d=1).status
+    'violated'
     """
     kernel = wrap(kernel)
     dimensions = [whole_number("d", value, high=10**5) for value in np.ravel(d).tolist()]

@@ -64,9 +64,29 @@ def mercer_spectrum(
 ) -> Spectrum:
     """The spectrum of the kernel's (symmetric part's) integral operator, from up to n nodes.
 
-    `distribution` is "normal" (standard) or "uniform" (within `bounds`, by default −1 and 1) in d
-    dimensions; an object with `sample_inputs(n, rng)`, such as a study's distribution; or a sample
-    of shape (rows, d).
+    Parameters
+    ----------
+    kernel : Kernel or function f(X, Z)
+    distribution : "normal", "uniform", a distribution, or an array of shape (rows, d)
+        Standard normal, uniform within `bounds`, an object with `sample_inputs(n, rng)` such as
+        a study's distribution, or a sample.
+    d : int, default 1
+        The dimension of "normal" and "uniform".
+    bounds : (low, high), default (−1, 1)
+    n : int, default 1000
+        The most nodes to use.
+    seed : int, default 0
+
+    Returns
+    -------
+    Spectrum
+        `eigenvalues` in descending order, their `errors`, and the `eigenfunctions`.
+
+    Examples
+    --------
+    >>> from ksvm_exp.kernels import Linear
+    >>> float(mercer_spectrum(Linear(), "uniform", n=40).eigenvalues[0].round(3))  # E[x²]
+    0.333
     """
     d, n = whole_number("d", d, high=10**5), whole_number("n", n, 16, 10_000)
     rng = np.random.default_rng(whole_number("seed", seed, 0, 2**63))

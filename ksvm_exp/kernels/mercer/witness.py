@@ -92,7 +92,8 @@ def simple_coefficients(K: Matrix) -> Matrix:
     """Small whole numbers that keep half of the symmetric K's least eigenvalue."""
     values, vectors = np.linalg.eigh(K)
     direction = vectors[:, 0] / vectors[np.argmax(np.abs(vectors[:, 0])), 0]
-    for largest in (*range(1, 10), *(10**power for power in range(1, 12))):
+    sizes = list(range(1, 10)) + [10**power for power in range(1, 12)]
+    for largest in sizes:
         c = np.round(largest * direction)
         if c @ K @ c <= 0.5 * values[0] * (c @ c):
             return c
