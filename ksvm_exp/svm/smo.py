@@ -58,14 +58,17 @@ def move_pairs(K: NDArray[Any], variables: Variables, tolerance: float, max_step
 
     # `rising` and `falling` are 0 where a variable can move that way, and ∞ where it cannot.
     diagonal, rising, falling = np.empty(size, real), np.empty(size, real), np.empty(size, real)
-    high, flat = real(-np.inf), real(1e-300)
+    low, high, flat = real(np.inf), real(-np.inf), real(1e-300)
     for k in range(size):
         diagonal[k] = K[k, k]
         rising[k] = 0.0 if beta[k] < upper[k] else np.inf
         falling[k] = 0.0 if beta[k] > lower[k] else np.inf
+        low = min(low, gradient[k] + rising[k])
         high = max(high, gradient[k] - falling[k])
         flat = max(flat, real(FLAT_PIVOT * diagonal[k]))
-    high = real(high + 1)
+    if high - low <= tolerance and K.itemsize == 4:
+        return True
+    high = real(low + headroom * (high - low) if K.itemsize == 4 else high + 1)
 
     i, j, step = 0, 0, 0.0
     nothing, noise = _bits(real(0)), real(tolerance / 2)

@@ -13,7 +13,7 @@ from sklearn.svm import SVC
 
 from ksvm_exp.errors import InputError
 from ksvm_exp.kernels import Gaussian, Laplacian, Linear, Polynomial
-from ksvm_exp.svm import reference, tuning
+from ksvm_exp.svm import reference, smo, tuning
 from ksvm_exp.svm.dual import Dual
 from ksvm_exp.svm.kernel_values import KernelValues
 from ksvm_exp.svm.ladder import solve_ladder, solve_linear_batch
@@ -264,6 +264,18 @@ def test_kept_values_give_the_optimum_and_stay_within_their_budget(monkeypatch, 
         assert_kkt(kernel, X[:n], y[:n], 100, dual.solve(n))
         assert n_kept in (None, dual.values.n_kept)
         assert len(dual.values.kept) <= 700 * 701 / 2
+
+
+def test_smo_in_float32_sees_a_small_violation_from_its_first_step():
+    variables = Variables(
+        beta=np.zeros(3),
+        gradient=np.array([-1e-6, 0, 0], dtype=np.float32),
+        target=np.zeros(3),
+        lower=np.full(3, -1.0),
+        upper=np.full(3, 1.0),
+    )
+    assert smo.move_pairs(np.eye(3, dtype=np.float32), variables, 1e-7, 100)
+    assert np.ptp(variables.gradient) <= 1e-7
 
 
 def test_a_kernel_that_float32_cannot_resolve_is_still_solved():
