@@ -23,7 +23,8 @@ def _ratio_records(grid: Grid) -> Iterator[Record]:
     baselines: dict[Hashable, Point] = {}
     for point in grid.points():
         measured = point.measured
-        baseline = baselines.setdefault((measured.cell.sample, point.eps, point.delta), point)
+        sample = measured.cell.labels["distribution"], measured.cell.sample
+        baseline = baselines.setdefault((sample, point.eps, point.delta), point)
         if baseline.measured.cell.family == measured.cell.family:
             continue
         ratio = ratio_of(point, baseline)

@@ -1,7 +1,7 @@
 """A run's measured cells, with the ε and δ at which they are read."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -9,7 +9,7 @@ import pandas as pd
 from ksvm_exp.analysis.complexity import Estimate
 from ksvm_exp.analysis.measured import Measured
 from ksvm_exp.store.reader import StoredRun
-from ksvm_exp.store.schema import NAME_KEYS, key_columns, key_values
+from ksvm_exp.store.schema import NAME_KEYS, key_columns, key_values, with_defaults
 
 Record = dict[str, Any]
 
@@ -45,7 +45,8 @@ class Grid:
         cls, run: StoredRun, eps: Sequence[float], delta: Sequence[float], best_risk: float | None
     ) -> "Grid":
         """Each cell is read at the ε and δ of its own grid; those given stand in if it has none."""
-        cells = run.cells
+        stated = list({tuple(cell.labels): cell.labels for cell in run.cells}.values())
+        cells = [replace(cell, labels=with_defaults(cell.labels, stated)) for cell in run.cells]
         columns = key_columns([cell.labels for cell in cells], run.manifest["swept"])
         every_eps = {value for cell in cells for value in cell.eps or eps}
         every_delta = {value for cell in cells for value in cell.delta or delta}

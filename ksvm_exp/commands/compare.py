@@ -56,11 +56,19 @@ def _directories(operands: list[str]) -> list[Path]:
 def _analyse(directories: list[Path], view: dict[str, Any]) -> "list[Analysis]":
     """A parameter that differs between runs gets a column in each, as if it had been swept."""
     from ksvm_exp.store.reader import read_run
-    from ksvm_exp.store.schema import key_columns
+    from ksvm_exp.store.schema import key_columns, with_defaults
     from ksvm_exp.study.workflow import analyse_run
 
     runs = [read_run(directory) for directory in directories]
-    labels = [cell.labels for run in runs for cell in run.cells]
+    stated = [cell.labels for run in runs for cell in run.cells]
+    labels = [with_defaults(each, stated) for each in stated]
     keys = list(key_columns(labels, [key for run in runs for key in run.manifest["swept"]]))
-    widened = (replace(run, manifest={**run.manifest, "swept": keys}) for run in runs)
-    return [analyse_run(run, **view) for run in widened]
+    analyses = []
+    for run in runs:
+        cells = [
+            cell | {"labels": with_defaults(cell["labels"], stated)}
+            for cell in run.manifest["cells"]
+        ]
+        widened = replace(run, manifest=run.manifest | {"swept": keys, "cells": cells})
+        analyses.append(analyse_run(widened, **view))
+    return analyses

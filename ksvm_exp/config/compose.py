@@ -20,7 +20,7 @@ from ksvm_exp.config.overrides import (
     set_value,
     stated_values,
 )
-from ksvm_exp.config.selection import as_mapping, is_whole, read_option, select
+from ksvm_exp.config.selection import as_mapping, given_again, is_whole, read_option, select
 from ksvm_exp.config.sweeps import ConfigFile, compose_files, read_config_file, sweep_files
 from ksvm_exp.config.user_code import extend_search_path
 from ksvm_exp.config.words import read_word
@@ -132,7 +132,8 @@ def _with_options(
         known = config.get(group, {})
         if group in selected:
             known = merged(known, saved_options.get(group, {}))
-            config[group] = select(group, selected[group], known, directories)
+            chosen = select(group, selected[group], known, directories)
+            config[group] = given_again(chosen, saved_options.get(group, {}))
         elif group in saved_options:
             config[group] = select(group, saved_options[group], {}, directories)
     for key, value, adds in overrides:

@@ -139,6 +139,8 @@ class Fingerprint:
         # A function behind functools.cache or numba.njit, whose own state is only a cache.
         is_cache = hasattr(type(value), "cache_info") or type(value).__module__.startswith("numba.")
         if is_cache and hasattr(value, "__wrapped__"):
+            if hasattr(value, "cache_clear"):  # it may hold results from before an edit
+                value.cache_clear()
             return ["wrapped", type(value).__name__, self._content(value.__wrapped__)]
         return None
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from ksvm_exp.config import catalogue
 from ksvm_exp.config.files import read_yaml
+from ksvm_exp.config.given import Given
 from ksvm_exp.config.overrides import Config, merged
 from ksvm_exp.errors import InputError
 
@@ -53,3 +54,19 @@ def select(group: str, value: Any, known: Config, directories: Sequence[Path]) -
             for entry, spec in read_option(group, name, directories).items():
                 specs[entry] = merged(merged(spec, known.get(entry, {})), changes)
     return copy.deepcopy(specs)
+
+
+def given_again(chosen: Config, saved: Config) -> Config:
+    """A bare class or function that a saved config lacks gets back its names and parameters."""
+    specs = {}
+    for name, spec in chosen.items():
+        target = spec["_target_"]
+        is_bare = isinstance(target, Given) and spec.keys() == {"_target_"}
+        stored = {key: old for key, old in saved.items() if old.get("_target_") == target}
+        if not (is_bare and stored):
+            specs[name] = spec
+        elif name in stored and len(chosen) > 1:
+            specs[name] = stored[name] | spec
+        else:
+            specs |= {key: old | spec for key, old in stored.items()}
+    return specs

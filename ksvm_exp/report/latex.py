@@ -25,11 +25,28 @@ _SPELLED = {
     "<": r"\textless{}",
     ">": r"\textgreater{}",
     '"': r"\texttt{\char34}",
-    "ε": r"$\varepsilon$",
-    "δ": r"$\delta$",
-    "σ": r"$\sigma$",
-    "γ": r"$\gamma$",
 }
+_MATHEMATICS = {
+    "α": r"\alpha",
+    "β": r"\beta",
+    "γ": r"\gamma",
+    "δ": r"\delta",
+    "ε": r"\varepsilon",
+    "η": r"\eta",
+    "λ": r"\lambda",
+    "μ": r"\mu",
+    "ν": r"\nu",
+    "π": r"\pi",
+    "σ": r"\sigma",
+    "√": r"\surd",
+    "∝": r"\propto",
+    "∞": r"\infty",
+    "≈": r"\approx",
+    "≤": r"\leq",
+    "≥": r"\geq",
+    "−": "-",
+}
+_SPELLED |= {char: f"${command}$" for char, command in _MATHEMATICS.items()}
 _SPELLED |= {char: f"\\{char}" for char in "&%$#_{}"}
 _SPELLED |= {char: f"{{{char}}}" for char in "[]*"}  # after a row's end they would be its options
 _ESCAPES = str.maketrans(_SPELLED)
@@ -57,9 +74,15 @@ def complexity_latex(content: Content) -> str:
         title += r", with 95\% intervals" + ("" if content.finished else " (unfinished run)")
         answers: dict[str, dict[float, Record]] = {}
         for row in records_of(table[table[held] == value]):
-            answers.setdefault(describe(row, keys), {})[row[across]] = row
+            answers.setdefault(describe(row | _following_d(row), keys), {})[row[across]] = row
         blocks += _tables(title, answers, _SYMBOLS[across], content.setup)
     return "\n".join(blocks)
+
+
+def _following_d(row: Record) -> Record:
+    """A row has one d, so it can show the number that a formula in d comes to."""
+    cell = row["info"]
+    return {key: cell.labels[key] for key, text in cell.derived.items() if "${d}" in text}
 
 
 def tabular(

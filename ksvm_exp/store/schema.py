@@ -142,6 +142,13 @@ class Scope:
         return sorted(self.scout_ladder + self.scout_added)
 
 
+def with_defaults(labels: dict[str, Any], others: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """A cell's labels, with "default" for what only other cells of the same option state."""
+    options = tuple(f"{group}.{labels[group]}." for group in NAME_KEYS[:3])
+    unstated = {key for other in others for key in other if key.startswith(options)} - {*labels}
+    return labels | dict.fromkeys(sorted(unstated), "default")
+
+
 def key_columns(labels: Sequence[dict[str, Any]], swept: Iterable[str] = ()) -> dict[str, Any]:
     """The columns that tell these cells apart, with an Arrow type for each."""
     values: dict[str, list[Any]] = {}

@@ -74,7 +74,14 @@ class Blueprint:
         # To an estimator 1 and 1.0 can differ: max_features=1 is one feature, and 1.0 is all.
         typed = None if self.takes_kernel else json.dumps(choices[-1].spec, sort_keys=True)
         search = (self.intervals, self.only_eps) if self.intervals else None
-        return digest([(c.name, c.spec, c.code) for c in choices], typed, self.point.d, search)
+        named = [(choice.name, choice.spec, choice.code) for choice in choices]
+        return digest(named, typed, self.point.d, search, self.formulas)
+
+    @property
+    def formulas(self) -> list[str]:
+        """The text of each of its parameters that follows d."""
+        choices = [c for c in self.choices_at(_low_ends(self.intervals)) if c is not None]
+        return [text for choice in choices for text in choice.derived.values() if "${d}" in text]
 
     def choices_at(self, values: Mapping[str, Any]) -> tuple[Choice, Choice | None, Choice]:
         """The distribution, the kernel (if the learner takes one) and the learner."""

@@ -95,11 +95,18 @@ def _expand(config: Config) -> Study:
     searches = [blueprint for blueprint in blueprints.values() if blueprint.intervals]
     every_choice = [c for groups in options.values() for listed in groups.values() for c in listed]
     _check_searched(every_choice, searches)
+    _check_names(every_choice)
     cells: dict[str, Cell] = {}
+    formulas: dict[str, list[str]] = {}
     for blueprint in blueprints.values():
         if not blueprint.intervals:
             cell = blueprint.unprobed_cell({})
+            if cell.info.id in cells and blueprint.formulas != formulas[cell.info.id]:
+                # Where σ = √d meets σ = 4, each of the two curves needs the point.
+                own_id = digest(cell.info.id, blueprint.formulas)
+                cell = replace(cell, info=replace(cell.info, id=own_id))
             cells.setdefault(cell.info.id, cell)
+            formulas.setdefault(cell.info.id, blueprint.formulas)
     if cells:
         memory.check_memory(list(cells.values()), settings)
     return Study(
@@ -173,6 +180,18 @@ def _doubt_note(choice: Choice) -> str:
         f"The rows of {choice.group}={choice.name} are computed afresh on every call, as a change "
         f"in it could go unseen: {choice.doubts[0]}."
     )
+
+
+def _check_names(choices: list[Choice]) -> None:
+    """The tables know an option by its name, so two grids must mean the same by it."""
+    meanings: dict[str, object] = {}
+    for choice in choices:
+        meaning = choice.spec["_target_"], choice.code
+        if meanings.setdefault(choice.key, meaning) != meaning:
+            raise InputError(
+                f"{choice.group}: different objects in two grids are both called {choice.name}. "
+                f'Name them, as in {choice.group}={{"first": ...}}.'
+            )
 
 
 def _check_searched(choices: list[Choice], searches: list[Blueprint]) -> None:

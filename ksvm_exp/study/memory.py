@@ -13,7 +13,7 @@ from ksvm_exp.losses import TEST_BLOCK
 from ksvm_exp.study.cells import Cell
 from ksvm_exp.study.schedule import limit_fits
 from ksvm_exp.study.settings import Settings
-from ksvm_exp.trial.span import span_size
+from ksvm_exp.trial.span import has_profile, span_size
 from ksvm_exp.trial.splitting import POPULATION, has_shortcut
 from ksvm_exp.workers import worker_count
 
@@ -92,9 +92,12 @@ def check_memory(cells: Sequence[Cell], settings: Settings) -> None:
     needed, available = workers * each + table_memory(len(cells), settings), machine_memory()
     if needed > available:
         size_key = "n.values" if ladder.values else "n.max"
+        advice = ""
+        if has_profile(largest.problem.distribution) and not largest.info.in_span:
+            advice = " Any d fits with sampler=auto, learner=svm and a rotation_invariant kernel."
         raise InputError(
             f"this study is too large: with N up to {ladder.top:,} at "
             f"d={largest.info.labels['d']:,}, {workers} worker(s) need about {gigabytes(needed)} "
             f"of memory, and this machine has {gigabytes(available)}. "
-            f"Lower {size_key}, d or n_jobs."
+            f"Lower {size_key}, d or n_jobs.{advice}"
         )

@@ -136,3 +136,36 @@ def test_a_bad_keyword_is_named(keys, said):
     with pytest.raises(InputError) as refusal:
         planned(**keys)
     assert said in str(refusal.value)
+
+
+def test_a_parameter_that_only_some_cells_state_gets_a_column(tmp_path):
+    also = [{"learner.svm.C_exponent": -2}]
+    results = run(also=also, n={"values": 8}, trials=2, out=tmp_path, **QUICK)
+    assert results.complexity["learner.svm.C_exponent"].tolist() == ["default", "-2"]
+
+
+def test_a_curve_that_follows_d_keeps_the_point_where_it_meets_a_constant():
+    study = planned("d=[4,9]", "kernel.rbf.sigma=[3,${pow:${d},0.5}]")
+    families = [cell.info.family for cell in study.cells]
+    assert len(set(ids(study))) == 4 and sorted(map(families.count, families)) == [2] * 4
+
+
+def test_different_objects_of_one_name_in_two_grids_are_refused():
+    with pytest.raises(InputError, match="both called lambda"):
+        also = [{"distribution": lambda d: Halfspace(d=d), "d": 8}]
+        planned(distribution=lambda d: Margin(d=d), also=also)
+
+
+def test_ratios_stay_within_a_distribution(tmp_path):
+    both = {"easy": lambda d: Margin(d=d), "hard": lambda d: Halfspace(d=d)}
+    assert run(distribution=both, n={"values": 8}, trials=2, out=tmp_path, **QUICK).ratios.empty
+
+
+def test_a_class_that_is_given_again_gets_its_stored_name_and_parameters(tmp_path):
+    class Tilted(Halfspace):
+        pass
+
+    noisy = {"distribution": {"mine": Tilted}, "distribution.mine.noise": [0, 0.1]}
+    first = run(**noisy, n={"values": 8}, trials=2, best_risk=0, out=tmp_path, **QUICK)
+    again = planned(str(tmp_path / "config.yaml"), distribution=Tilted)
+    assert ids(again) == first.complexity["cell"].tolist()
