@@ -9,6 +9,7 @@ import os
 import signal
 import sys
 import threading
+import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -39,11 +40,14 @@ class _Watch:
             signal.signal(number, self._handle)
 
     def stop(self) -> None:
-        for retry in self._retries:
-            retry.cancel()
+        self.cancel_retries()
         sys.unraisablehook = self._usual_hook
         for number, handler in self._usual_handlers.items():
             signal.signal(number, handler)
+
+    def cancel_retries(self) -> None:
+        for retry in self._retries:
+            retry.cancel()
 
     def _handle(self, number: int, frame: Any) -> None:
         usual = self._usual_handlers[number]
@@ -52,15 +56,26 @@ class _Watch:
             handler(number, frame)
         except BaseException as error:
             self.raised, self._signal = error, number
-            raise
+            if not _is_leaving_compiled_code(frame):
+                raise
+            self._retry()
 
     def _retry_if_dropped(self, dropped: Any) -> None:
         if self.raised is None:
             self._usual_hook(dropped)
         elif dropped.exc_value is self.raised:
-            retry = threading.Timer(_RETRY_SECONDS, signal.raise_signal, [self._signal])
-            self._retries.append(retry)
-            retry.start()
+            self._retry()
+
+    def _retry(self) -> None:
+        retry = threading.Timer(_RETRY_SECONDS, signal.raise_signal, [self._signal])
+        self._retries.append(retry)
+        retry.start()
+
+
+def _is_leaving_compiled_code(frame: Any) -> bool:
+    """numba unpickles the types of the arrays that it returns, and crashes if that raises."""
+    callers = [caller for caller, _ in traceback.walk_stack(frame)]
+    return any(caller.f_globals.get("__name__") == "numba.core.serialize" for caller in callers)
 
 
 _watch: _Watch | None = None
@@ -91,6 +106,7 @@ def interruptible() -> Iterator[None]:
 def raise_if_interrupted() -> None:
     """Raise again an interrupt that has arrived, even if other code has swallowed it."""
     if _watch is not None and _watch.raised is not None:
+        _watch.cancel_retries()
         raise _watch.raised from None
 
 

@@ -54,3 +54,24 @@ print(set(run_local(deaf, range(4), 2)), deaf(0))
 """
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)
     assert done.stdout.strip() == b"{True} False"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs the C library's raise")
+def test_a_signal_during_compiled_code_does_not_crash_the_interpreter():
+    script = """
+import collections, ctypes, numba, numpy as np
+from ksvm_exp.interrupts import interruptible
+send = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_int)(("raise", ctypes.CDLL(None)))
+Solution = collections.namedtuple("Solution", "alpha gap")
+@numba.njit
+def solve(x, number):
+    send(number)
+    return Solution(x + 1, 0.0)
+try:
+    with interruptible():
+        solve(np.zeros(3), 15)
+except KeyboardInterrupt:
+    print("stopped")
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.returncode, done.stdout.strip()) == (0, "stopped")

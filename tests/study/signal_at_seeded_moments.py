@@ -57,12 +57,24 @@ def status_of(child):
     return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
 
 
-def signal_after(child, cpu_seconds, number):
-    """CPU time, so that a busy machine does not move the moment."""
+def signal_after(child, out, cpu_seconds, number):
+    """CPU time since the run was opened, so that a busy machine does not move the moment."""
     process = psutil.Process(child)
-    while sum(process.cpu_times()[:2]) < cpu_seconds and process.status() != psutil.STATUS_ZOMBIE:
-        time.sleep(0.003)
+
+    def wait_until(condition):
+        while not condition() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.003)
+
+    wait_until(Path(out, "manifest.json").exists)
+    opened = sum(process.cpu_times()[:2])
+    wait_until(lambda: sum(process.cpu_times()[:2]) - opened >= cpu_seconds)
     os.kill(child, number)
+
+
+def seconds_of_run(out):
+    started = time.process_time()
+    through_run(out)
+    return time.process_time() - started
 
 
 def stored(out):
@@ -73,9 +85,7 @@ def stored(out):
 def main(runs):
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
     through_command("warm")
-    started = time.process_time()
-    through_run("whole")
-    seconds = time.process_time() - started
+    fitting_seconds = seconds_of_run("whole") - seconds_of_run("whole")  # the repeat fits nothing
     whole = stored("whole")
     assert "failed" not in set(whole["status"])
 
@@ -85,7 +95,7 @@ def main(runs):
         start = (through_command, through_run)[attempt % 2]
         child = fork(start, out)
         number = (signal.SIGINT, signal.SIGTERM)[attempt // 2 % 2]
-        signal_after(child, max(rng.uniform(0.1, 0.8) * seconds, 0.03), number)
+        signal_after(child, out, rng.uniform(0, 0.9) * fitting_seconds, number)
         statuses[status_of(child)] += 1
         assert status_of(fork(start, out)) == 0
         pd.testing.assert_frame_equal(stored(out), whole, check_exact=True)
