@@ -163,7 +163,7 @@ class _SupportVectors(FittedLadder):
         W, b = np.zeros((len(which), d)), np.zeros(len(which))
         for row, solution in enumerate(self.solutions[i] for i in which):
             vectors, b[row] = self.X[solution.support], solution.intercept
-            if getattr(solution, "normal", None) is not None:
+            if solution.normal is not None:
                 W[row] = solution.normal
             elif type(self.kernel) is Linear:
                 W[row] = solution.dual_coef @ vectors
