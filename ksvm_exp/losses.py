@@ -19,6 +19,7 @@ Floats = NDArray[np.float64]
 CLASSES, NUMBERS = "classes", "numbers"
 TEST_BLOCK = 4096  # test points are drawn this many at a time
 _ERRORS_WANTED = 200  # expected among the test points at the smallest ε
+_KINDS: dict[str, "type[Loss]"] = {}  # by name
 
 
 class Labelling(Protocol):
@@ -39,6 +40,10 @@ class Loss(ABC):
     risk_label: ClassVar[str]  # of a figure's axis
     predicts: ClassVar[str]  # CLASSES or NUMBERS; a learner must predict the same
     largest: ClassVar[float]  # no risk is above it
+
+    def __init_subclass__(cls) -> None:
+        if "name" in vars(cls):
+            _KINDS[cls.name] = cls
 
     @property
     def labels(self) -> tuple[int, ...]:
@@ -235,5 +240,4 @@ ZERO_ONE = ZeroOne()
 
 def loss_named(name: str) -> type[Loss]:
     """The kind of loss that a stored cell names."""
-    kinds: list[type[Loss]] = [ZeroOne, Multiclass, Squared]
-    return next(kind for kind in kinds if kind.name == name)
+    return _KINDS[name]

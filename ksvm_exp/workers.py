@@ -25,7 +25,7 @@ from joblib.externals.loky.backend import resource_tracker as loky_tracker
 from joblib.externals.loky.process_executor import BrokenProcessPool, TerminatedWorkerError
 from threadpoolctl import ThreadpoolController
 
-from ksvm_exp.errors import RunError, cause_of
+from ksvm_exp.errors import InputError, RunError, cause_of, raise_if_fatal
 from ksvm_exp.interrupts import interruptible, raise_if_interrupted
 from ksvm_exp.watchdog import watchdog
 
@@ -233,6 +233,11 @@ def run_without_exit(
     except SystemExit as error:
         raise_if_interrupted()
         raise RunError(f"the code called sys.exit in {description} ({cause_of(error)}).") from None
+    except (InputError, RunError):
+        raise
+    except Exception as error:  # as from a user's sampler
+        raise_if_fatal(error)
+        raise RunError(f"an error in {description}: {cause_of(error)}") from error
 
 
 def _start_worker(parent: int, search_path: list[str], directory: Path, stamp: object) -> None:

@@ -149,7 +149,8 @@ def _fits(grid: Grid) -> Iterator[str]:
         )
         yield (
             f"{count:,} of {total:,} fits failed, and count as exceeding every ε "
-            f"{named_cells(grid, cells)}. {cause}"
+            f"{named_cells(grid, cells)}. {cause} (Failed fits stay stored. After an upgrade, "
+            "try them again with a new out=.)"
         )
     if cells := [measured for measured in grid.cells if troubles[measured]["unconverged_fits"]]:
         count = sum(troubles[measured]["unconverged_fits"] for measured in cells)

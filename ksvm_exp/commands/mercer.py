@@ -234,9 +234,9 @@ def _distribution(
         known = ["normal", "uniform", *option_names("distribution", arguments.config_dirs)]
         if name not in known:
             raise InputError(f"distribution={name} does not exist. {suggest(name, known)}")
-        if "d" not in arguments.options and "points" not in arguments.options:
-            d = 1 if name == "threshold" else 2
-        built = build_option("distribution", name, overrides, arguments.config_dirs, d=d)
+        is_given = "d" in arguments.options or "points" in arguments.options
+        own_d = d if is_given else None
+        built = build_option("distribution", name, overrides, arguments.config_dirs, d=own_d)
         return name, {"distribution": built}
     if overrides:
         raise InputError(f"{overrides[0]} does not apply to distribution={name}.")

@@ -121,6 +121,10 @@ def with_constants_resolved(config: Config, follow_d: bool = True) -> Config:
     for path, text in _texts(config, ()):
         if text == MISSING:
             raise InputError(f"{'.'.join(map(str, path))} is {MISSING}. Give it a value.")
+        if any(_is_axis(config, key) for key in re.findall(r"oc\.select:\s*([\w.]+)", text)):
+            raise InputError(
+                f"{'.'.join(map(str, path))}: oc.select cannot follow an axis. Write ${{KEY}}."
+            )
     resolved = copy.deepcopy(config)
     for path in interpolated(config):
         value = _constant_at(config, path, follow_d)
@@ -133,6 +137,12 @@ def with_constants_resolved(config: Config, follow_d: bool = True) -> Config:
         if value is not FOLLOWS and not has_interpolation(value):
             set_at(resolved, path, value)
     return resolved
+
+
+def _is_axis(config: Config, key: str) -> bool:
+    if key in ("d", "eps"):
+        return isinstance(config[key], list)
+    return tuple(key.split(".")) in axes_of(config)
 
 
 def _constant_at(config: Config, path: KeyPath, follow_d: bool) -> Any:

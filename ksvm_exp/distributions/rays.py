@@ -95,7 +95,7 @@ class Rays(Distribution, shipped=True):
     @property
     def distances(self) -> Floats:
         """Of each level from the origin, the outermost first."""
-        return float(self.ratio) ** -np.arange(self.levels)
+        return float(self.ratio) ** -np.arange(self.levels, dtype=np.float64)
 
     def atom_points(self, atoms: NDArray[np.intp]) -> Points:
         """Points by their numbers: 0 is the origin, and 1 + i·levels + j is level j of ray i."""
@@ -115,7 +115,7 @@ class Rays(Distribution, shipped=True):
         return self.atom_points(np.where(on_a_ray, atoms, 0))
 
     def bayes_rule(self, X: Points) -> Labels:
-        return signs(X.any(axis=1))
+        return signs(np.count_nonzero(X, axis=1) > 0)
 
     def line_disagreement(self, W: Floats, b: Floats) -> Floats:
         missed = (W[:, :, None] * self.distances + b[:, None, None] <= 0).sum(axis=(1, 2))

@@ -125,6 +125,15 @@ class Learner(ABC):
         """Whether it sees only inner products with its training points, and lengths."""
         return False
 
+    @property
+    def may_unlearn(self) -> bool:
+        """Whether its risk may rise at any N, as under a penalty that outgrows the data."""
+        return False
+
+    def prepare(self) -> None:
+        """Do once, before workers start, what each of them would otherwise do: compile."""
+        return
+
     def n_features(self, d: int) -> float | None:
         """How many features it fits in d dimensions: infinite, or None if that is unknown."""
         if self.kernel is None:

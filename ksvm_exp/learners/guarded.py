@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
+from ksvm_exp.errors import raise_if_fatal
 from ksvm_exp.interrupts import raise_if_interrupted
 from ksvm_exp.learners.base import failure_message
 
@@ -34,7 +35,7 @@ def guarded_fit(fit: Callable[[], Value]) -> Attempt[Value]:
         with caught_warnings() as caught:
             value = fit()
         raise_if_interrupted()  # an estimator may catch Ctrl-C and return as if it had finished
-    except (Exception, SystemExit) as error:
+    except BaseException as error:
         return Attempt(None, error=failure_message(error))
     converged = not any(issubclass(warning.category, ConvergenceWarning) for warning in caught)
     return Attempt(value, converged)
@@ -55,6 +56,9 @@ def seeded(estimator: Any, seed: int) -> Any:
         for name, value in copy.get_params().items()
         if name.rpartition("__")[2] == "random_state" and value is None
     ]
+    for value in copy.get_params().values():
+        if hasattr(value, "get_n_splits") and getattr(value, "random_state", 0) is None:
+            value.random_state = seed  # a splitter for cross-validation, which `clone` has copied
     return copy.set_params(**dict.fromkeys(unseeded, seed))
 
 
@@ -66,13 +70,15 @@ def fit_classifier(template: Any, X: Any, y: NDArray[Any], **options: Any) -> An
     """
     try:
         return fit_copy(template, X, y, **options)
-    except ValueError as refusal:
+    except Exception as refusal:
+        raise_if_fatal(refusal)
         classes, numbers = np.unique(y, return_inverse=True)
         if classes.tolist() == list(range(len(classes))):
             raise
         try:
             return _Renumbered(fit_copy(template, X, numbers, **options), classes)
-        except ValueError:
+        except Exception as error:
+            raise_if_fatal(error)
             raise refusal from None
 
 

@@ -87,6 +87,15 @@ class SVM(Learner):
     def rotation_invariant(self) -> bool:
         return self.kernel.rotation_invariant
 
+    @property
+    def may_unlearn(self) -> bool:
+        return self.C_exponent <= -1 and not self.hard_margin
+
+    def prepare(self) -> None:
+        from ksvm_exp.svm.ladder import warm_up
+
+        warm_up()
+
     def identity(self, spec: dict[str, Any]) -> dict[str, Any]:
         # Runs from before there was a C_exponent keep their cells.
         return {key: value for key, value in spec.items() if key != "C_exponent" or value != 0}

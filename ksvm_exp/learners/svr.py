@@ -54,6 +54,11 @@ class SVR(KernelRegressor):
 
         return KernelSVR(self.kernel, C=self.C, epsilon=self.epsilon)
 
+    def prepare(self) -> None:
+        from ksvm_exp.svm.ladder import warm_up
+
+        warm_up()
+
     def fit_ladder(
         self, X: Points, y: Labels, rungs: Sequence[int], seed: int, loss: Loss = SQUARED
     ) -> FittedLadder:

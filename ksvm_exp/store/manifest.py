@@ -5,16 +5,18 @@ import json
 import os
 import platform
 import subprocess
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
 from ksvm_exp.errors import InputError
+from ksvm_exp.losses import loss_named
 from ksvm_exp.store.directory import RUN, check_format
 from ksvm_exp.store.files import write_atomically
 from ksvm_exp.store.migration import from_format_1
-from ksvm_exp.store.schema import CellInfo, Scope
+from ksvm_exp.store.schema import NAME_KEYS, CellInfo, Scope
 from ksvm_exp.store.shards import has_shards
 from ksvm_exp.version import NUMERICAL_PACKAGES, SOLVER_REVISION, __version__
 
@@ -83,13 +85,24 @@ def read_manifest(directory: Path) -> Manifest:
 
 
 def _check_entries(manifest: Manifest) -> None:
+    """Raise KeyError, TypeError or AttributeError where something is missing."""
     for fields in manifest["cells"]:
-        CellInfo(**fields)
+        cell = CellInfo(**fields)
+        loss_named(cell.loss)
+        _require(cell.labels, NAME_KEYS)
     for fields in manifest["scopes"].values():
         Scope.from_json(fields)
+        _require(fields, ("ladder", "added", "trials"))
     for stored in manifest["stored_cells"].values():
-        if missing := {"labels", "code"} - stored.keys():
-            raise KeyError(missing)
+        _require(stored, ("labels", "code"))
+        _require(stored["labels"], NAME_KEYS)
+    for versions in manifest["numerical_packages"]:
+        _require(versions, NUMERICAL_PACKAGES)
+
+
+def _require(fields: dict[str, Any], keys: Iterable[str]) -> None:
+    if missing := set(keys) - fields.keys():
+        raise KeyError(missing)
 
 
 def _lost(directory: Path, fault: str) -> LostManifestError:

@@ -11,9 +11,36 @@ from ksvm_exp.distributions.base import Floats, Points
 
 _POINTS, _MOST_NUMBERS = 200_000, 10**7
 _STANDARD_ERRORS = 5.5  # with some hundred comparisons, a false alarm in 10⁵ distributions
+_FALSE_ALARM = 1e-6  # of one Kolmogorov–Smirnov test
 _DIRECTIONS = 6
 
+_DISAGREE = (
+    "its samples and its scoring disagree: a rule has a risk of {:.4g} on the labels of `sample`, "
+    "and would be scored {:.4g}. Draw x in sample_inputs, and describe noisy labels by "
+    "flip_probability with its mean bayes_risk, or in regression by noise."
+)
+
 Region = Callable[[Points], np.ndarray]
+
+
+def order_fault(distribution: Distribution, points: int = 1024) -> str | None:
+    """Rungs are prefixes of a sample, so a row's place in it must say nothing of the row."""
+    from scipy import stats
+
+    rng, count = np.random.default_rng(0), _affordable(points, distribution)
+    inputs = np.asarray(distribution.sample_inputs(count, rng), dtype=np.float64)
+    for X, y in (
+        map(np.asarray, distribution.sample(count, rng)),
+        (inputs, distribution.bayes_rule(inputs)),
+    ):
+        values = np.column_stack([y, X[:, :3], np.linalg.norm(X, axis=1)]).round(9)
+        halves = np.array_split(values, 2)
+        if stats.ks_2samp(*halves, method="asymp").pvalue.min() < _FALSE_ALARM:
+            return (
+                "the first and second half of a sample differ, as when one class is stacked on "
+                "the other. The rows must be independent: draw each row's class at random."
+            )
+    return None
 
 
 def labels_fault(distribution: Distribution, points: int = _POINTS) -> str | None:
@@ -28,6 +55,8 @@ def labels_fault(distribution: Distribution, points: int = _POINTS) -> str | Non
     )
     inputs = np.asarray(distribution.sample_inputs(len(X), rng), dtype=np.float64)
     bayes, bayes_on_inputs = (np.asarray(distribution.bayes_rule(each)) for each in (X, inputs))
+    if distribution.bayes_risk == 0 and not np.allclose(y, bayes):
+        return _DISAGREE.format(distribution.loss.pointwise(y, bayes).mean(), 0)
     labels = distribution.loss.labels[:3] or np.quantile(y, [0.1, 0.9])
     for region in _regions(inputs, rng):
         inside, inputs_inside = region(X), region(inputs)
@@ -37,12 +66,7 @@ def labels_fault(distribution: Distribution, points: int = _POINTS) -> str | Non
             scored = distribution.bayes_risk + excess.mean()
             error = math.sqrt((losses.var() + excess.var()) / len(X))
             if abs(losses.mean() - scored) > _STANDARD_ERRORS * error + 5 / len(X):
-                return (
-                    f"its samples and its scoring disagree: a rule has a risk of "
-                    f"{losses.mean():.4g} on the labels of `sample`, and would be scored "
-                    f"{scored:.4g}. Draw x in sample_inputs, and describe noisy labels by "
-                    "flip_probability with its mean bayes_risk, or in regression by noise."
-                )
+                return _DISAGREE.format(losses.mean(), scored)
     return None
 
 
@@ -115,7 +139,10 @@ def profile_fault(distribution: Distribution, points: int = _POINTS) -> str | No
     shortened = np.column_stack([X[:, :k], np.linalg.norm(X[:, k:], axis=1)])
     if not np.allclose(distribution.bayes_rule(shortened), distribution.bayes_rule(X)):
         return "sample_profile needs a bayes_rule that a rotation of the other coordinates keeps."
-    if stats.ks_2samp(profile.round(9), shortened.round(9), method="asymp").pvalue.min() < 1e-6:
+    if (
+        stats.ks_2samp(profile.round(9), shortened.round(9), method="asymp").pvalue.min()
+        < _FALSE_ALARM
+    ):
         return "sample_profile and sample_inputs draw from different laws."
     return None
 

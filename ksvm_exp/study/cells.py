@@ -98,7 +98,7 @@ def make_cell(
         precision=settings.precision,
         ladder=asdict(settings.ladder),
         cut_at=_last_rung_in_table(source.name, distribution, settings),
-        looks_to=_looks_to(d, learner.n_features(d), settings.ladder.top),
+        looks_to=_looks_to(d, learner, settings.ladder.top),
         **_theory(distribution, learner),
     )
     key = int(sample[:8], 16), int(sample[8:], 16)
@@ -196,9 +196,10 @@ def _last_rung_in_table(name: str, distribution: Distribution, settings: Setting
     return rungs[-1]
 
 
-def _looks_to(d: int, features: float | None, top: int) -> int:
+def _looks_to(d: int, learner: Learner, top: int) -> int:
     """The risk tends to peak where N is near d or the number of features. Look well past both."""
-    if features is None:
+    features = learner.n_features(d)
+    if features is None or learner.may_unlearn:
         return top
     near = [size for size in (d, features) if size <= LOOK_FACTOR * top]
     return min(LOOK_FACTOR * int(max(near, default=0)), top)

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 
-from ksvm_exp.learners import SVM
 from ksvm_exp.store.schema import key_columns
 from ksvm_exp.study.cells import Cell
 from ksvm_exp.study.remote import compute_locally, module_digests
@@ -43,10 +42,8 @@ def executor(cells: Sequence[Cell], settings: Settings) -> Iterator[Executor]:
 
 def compile_solver(cells: Sequence[Cell]) -> None:
     """Once, in the parent, so that the workers find it in the cache."""
-    if any(isinstance(cell.problem.learner, SVM) for cell in cells):
-        from ksvm_exp.svm.ladder import warm_up
-
-        warm_up()
+    for learner in {type(cell.problem.learner): cell.problem.learner for cell in cells}.values():
+        learner.prepare()
 
 
 def _describer(cells: Sequence[Cell]) -> Callable[[Task], str]:

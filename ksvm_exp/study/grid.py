@@ -107,6 +107,10 @@ def _expand(config: Config) -> Study:
                 cell = replace(cell, info=replace(cell.info, id=own_id))
             cells.setdefault(cell.info.id, cell)
             formulas.setdefault(cell.info.id, blueprint.formulas)
+    notes = list(dict.fromkeys(_doubt_note(choice) for choice in every_choice if choice.doubts))
+    kernels = {repr(choice.spec) for choice in every_choice if choice.group == "kernel"}
+    if len(kernels) > 1 and not any(blueprint.takes_kernel for blueprint in blueprints.values()):
+        notes.append("The kernels are left out, as no learner here takes one.")
     if cells:
         memory.check_memory(list(cells.values()), settings)
     return Study(
@@ -116,7 +120,7 @@ def _expand(config: Config) -> Study:
         searches,
         list(dict.fromkeys(key for grid in grids.values() for key in _swept_keys(grid))),
         _directory(config, settings),
-        list(dict.fromkeys(_doubt_note(choice) for choice in every_choice if choice.doubts)),
+        notes,
     )
 
 

@@ -75,7 +75,7 @@ class GridPoint:
         return {f"{choice.key}.{name}": value for name, value in values.items()}
 
     def _config(self, searched: Mapping[str, Any]) -> Config:
-        config = self.grid | {"d": self.d, "eps": self.eps}
+        config: Config = self.grid | {"d": self.d, "eps": self.eps}
         for choice in self.choices:
             chosen = {choice.name: choice.with_values(searched).spec}
             config[choice.group] = config[choice.group] | chosen

@@ -1,10 +1,13 @@
 """Try a user's distribution or kernel on some points before any trial depends on it."""
 
+import functools
+import sys
 from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
 
+from ksvm_exp.config.source import source_digest
 from ksvm_exp.distributions import Distribution
 from ksvm_exp.distributions.base import Points
 from ksvm_exp.errors import InputError, cause_of, raise_if_fatal
@@ -32,22 +35,36 @@ def probed(cell: Cell) -> Cell:
     if kernel is not None:
         X, _ = fixed_sample(problem, 2 if kernel.known_valid else PROBE_POINTS)
         _probe_kernel(f"kernel={info.labels['kernel']}", kernel, X, distribution.d)
-    if info.code:
+    if info.code or not distribution.shipped:
         problem = replace(problem, behaviour=behaviour(problem))
         # Few digits, so that another processor's rounding is not taken for a change.
-        code = digest(info.code, [f"{value:.6g}" for value in problem.behaviour])
+        code = digest(
+            info.code or _source_of(distribution), [f"{value:.6g}" for value in problem.behaviour]
+        )
         info = replace(info, id=digest(info.id, code), code=code)
     if not distribution.shipped:
         for check in _agreement_checks(distribution, info.exact, info.in_span):
             checked = digest(check.__name__, repr(distribution), info.sample, info.code)
             if checked not in _passed:
-                _refuse(name, distribution, check)
+                _refuse(name, distribution, functools.partial(_in_a_trial, check))
                 _passed.add(checked)
     return replace(cell, info=info, problem=problem)
 
 
+def _source_of(distribution: Distribution) -> str:
+    """For one that is being written inside the package, whose version does not show an edit."""
+    return source_digest(sys.modules[type(distribution).__module__])
+
+
+def _in_a_trial(check: Check, distribution: Distribution) -> str | None:
+    drawn = distribution.for_trial(np.random.default_rng(0))
+    if drawn.bayes_risk != distribution.bayes_risk:
+        return "for_trial must keep the Bayes risk, since all the trials share one Lp(H)."
+    return check(drawn)
+
+
 def _agreement_checks(distribution: Distribution, exact: bool, in_span: bool) -> list[Check]:
-    checks: list[Check] = []
+    checks: list[Check] = [agreement.order_fault]
     if any(_overrides(distribution, name) for name in ("sample", "bayes_risk", "excess_at")):
         checks.append(agreement.labels_fault)
     if exact and distribution.scores_lines:

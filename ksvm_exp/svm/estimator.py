@@ -218,7 +218,9 @@ class KernelMachine(BaseEstimator):
         if self._normals is None:
             return self._combine(lambda vectors, beta: beta @ features(_dense(vectors)))
         # φ is affine and Σβ = 0, so Σⱼ βⱼ φ(xⱼ) = φ(Σⱼ βⱼ xⱼ) − φ(0).
-        sums = self._normals / linear_factor(self.kernel_)
+        factor = linear_factor(self.kernel_)
+        assert factor is not None
+        sums = self._normals / factor
         return features(sums) - features(np.zeros_like(sums[:1]))
 
 

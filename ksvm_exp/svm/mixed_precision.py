@@ -6,8 +6,10 @@ certificate never sees them.
 """
 
 import math
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ksvm_exp.svm import tuning
 from ksvm_exp.svm.kernel_values import KernelValues
@@ -41,7 +43,8 @@ class MixedPrecisionSMO:
     def run(self, tolerance: float, max_steps: int) -> bool:
         """As `run_smo`, in the time of `max_steps` in float64. `accept` keeps the progress."""
         self.part.gradient[:] -= _free_level(self.part)
-        return run_smo(self.K, self.part, tuning.FLOAT32_AIM * tolerance, 2 * max_steps)
+        K: NDArray[Any] = self.K  # the loop is compiled for float32 too
+        return run_smo(K, self.part, tuning.FLOAT32_AIM * tolerance, 2 * max_steps)
 
     def accept(self) -> bool:
         """Keep the progress if, in float64, it lowered the objective. Returns whether it did."""

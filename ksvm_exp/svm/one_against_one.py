@@ -29,8 +29,8 @@ def solve_pairs(
     )
     distinct, copies = _find_copies(X, labels)
     summed_costs = costs.copy()
-    for rows in copies:
-        summed_costs[rows[0]] = costs[rows].sum()
+    for alike in copies:
+        summed_costs[alike[0]] = costs[alike].sum()
     members = [distinct[labels[distinct] == label] for label in range(n_classes)]
 
     if n_classes >= tuning.MANY_CLASSES:
@@ -56,8 +56,8 @@ def solve_pairs(
         if solution.normal is not None:
             normals[a, b] = solution.normal
 
-    for rows in copies:
-        _share_among_copies(solutions.beta, rows, costs)
+    for alike in copies:
+        _share_among_copies(solutions.beta, alike, costs)
     return solutions, normals
 
 

@@ -6,6 +6,7 @@ float64 at any ratio, so all other points are checked in float64, and the soluti
 """
 
 import decimal
+from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
@@ -19,7 +20,7 @@ from ksvm_exp.svm.solution import EPSILON, OPTIMAL, Floats, Solution
 from ksvm_exp.svm.variables import Variables
 
 Decimals = NDArray[Any]
-_to_decimals = np.frompyfunc(Decimal, 1, 1)
+_to_decimals: Callable[[Any], Decimals] = np.frompyfunc(Decimal, 1, 1)
 
 
 def linear_factor(kernel: Kernel) -> float | None:
@@ -68,7 +69,7 @@ class _FreePoints:
         """Raise a violator's α until it reaches the margin. Returns False if it never would."""
         point, label, beta = _to_decimals(self.X[index]), int(self.y[index]), Decimal(0)
         while True:
-            products = np.append(Decimal(1), self.points @ point)
+            products = np.append(_to_decimals([1]), self.points @ point)
             way = self.inverse @ products  # how b and the free β fall as this β rises
             curvature = point @ point - products @ way
             violation = 1 - label * (self.unknowns @ products + beta * (point @ point))
@@ -94,7 +95,7 @@ class _FreePoints:
     def _add(self, index: int, beta: Decimal, way: Decimals, curvature: Decimal) -> None:
         self.members.append(index)
         self.points = np.vstack([self.points, _to_decimals(self.X[index])])
-        self.unknowns = np.append(self.unknowns, [beta])
+        self.unknowns = np.append(self.unknowns, _to_decimals([beta]))
         border = np.append(way, [Decimal(-1)])
         bordered = np.full((len(border), len(border)), Decimal(0))
         bordered[:-1, :-1] = self.inverse

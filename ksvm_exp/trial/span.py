@@ -18,7 +18,12 @@ from ksvm_exp.losses import TEST_BLOCK
 
 
 def has_profile(distribution: Distribution) -> bool:
-    return type(distribution).sample_profile is not Distribution.sample_profile
+    """Labels in the span come from the loss, so a `sample` of its own would be passed over."""
+    kind = type(distribution)
+    return (
+        kind.sample_profile is not Distribution.sample_profile
+        and kind.sample is Distribution.sample
+    )
 
 
 def span_size(n: int) -> int:

@@ -6,7 +6,7 @@ from textwrap import dedent
 import numpy as np
 import pytest
 
-from ksvm_exp import InputError
+from ksvm_exp import InputError, RunError
 from ksvm_exp.distributions import Distribution
 
 MODULE = """
@@ -73,6 +73,19 @@ MODULE = """
 
         def bayes_rule(self, X):
             return 2 * X[:, 0] + 1
+
+    class Stacked(Step):
+        def sample_inputs(self, n, rng):
+            return np.vstack([rng.uniform(3, 5, (n // 2, 1)), rng.uniform(5, 7, (n - n // 2, 1))])
+
+    class Drifting(Step):
+        def for_trial(self, rng):
+            return Step(d=1, noise=rng.uniform(0, 0.1))
+
+    class Fragile(Step):
+        def sample_inputs(self, n, rng):
+            assert n < 2000, "too many"
+            return super().sample_inputs(n, rng)
 
     class WrongProfile(Halfspace):
         def sample_profile(self, n, rng):
@@ -174,3 +187,14 @@ def test_closed_forms_pass_to_a_subclass_that_leaves_the_sampler_alone():
         pass
 
     assert (Renamed(d=2).boundary_degree, Renamed(d=2).radius) == (1, 2.0)
+
+
+@pytest.mark.parametrize(("name", "said"), [("Stacked", "independent"), ("Drifting", "for_trial")])
+def test_samples_that_a_ladder_cannot_use_are_refused(study, own, name, said):
+    with pytest.raises(InputError, match=said):
+        study("d=1", *own(name))
+
+
+def test_an_error_in_a_sampler_is_named_with_its_cell(study, own):
+    with pytest.raises(RunError, match=r"mine.*too many"):
+        study("d=1 n.values=8 trials=2", *own("Fragile"))

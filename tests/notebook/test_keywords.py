@@ -169,3 +169,9 @@ def test_a_class_that_is_given_again_gets_its_stored_name_and_parameters(tmp_pat
     first = run(**noisy, n={"values": 8}, trials=2, best_risk=0, out=tmp_path, **QUICK)
     again = planned(str(tmp_path / "config.yaml"), distribution=Tilted)
     assert ids(again) == first.complexity["cell"].tolist()
+
+
+def test_an_axis_that_would_be_ignored_is_named():
+    assert "kernels are left out" in planned("learner=knn", "kernel=[rbf,poly]").notes[0]
+    with pytest.raises(InputError, match=r"oc\.select cannot follow"):
+        planned("d=[2,4]", "kernel.rbf.sigma=${oc.select:d,1}")

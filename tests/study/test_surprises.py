@@ -152,3 +152,9 @@ def test_c_exponent_at_its_default_leaves_the_cell_alone(study):
         for word in ("", "learner.svm.C_exponent=0")
     ]
     assert cells[0] == cells[1]
+
+
+def test_a_c_that_vanishes_is_followed_to_the_end(study):
+    words = "distribution=threshold kernel=linear learner.svm.C=1e6 learner.svm.C_exponent=-3"
+    results = study(f"{words} eps=0.1 delta=0.3 trials=12 n.max=1024")
+    assert results.complexity["status"].item() == "above_ladder"
