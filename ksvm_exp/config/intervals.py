@@ -57,9 +57,10 @@ def parse_interval(key: str, text: str) -> Interval:
         )
     if unknown := sweep.tags - {"log"}:
         raise InputError(f"{key}: the tag {min(unknown)} is not supported. The only tag is log.")
-    if not -math.inf < sweep.start < sweep.end < math.inf:
+    low, high = sweep.start, sweep.end
+    if low is None or high is None or not -math.inf < low < high < math.inf:
         raise InputError(f"{key}={text} needs two finite ends, with the lower one first.")
     log = "log" in sweep.tags
-    if log and sweep.start <= 0:
+    if log and low <= 0:
         raise InputError(f"{key}={text} is on a log scale, so its ends must be above 0.")
-    return Interval(sweep.start, sweep.end, log, whole=isinstance(sweep.start, int))
+    return Interval(low, high, log, whole=isinstance(low, int))
