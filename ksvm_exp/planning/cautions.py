@@ -1,6 +1,7 @@
 """What a reader should know before trusting a plan's answer."""
 
 import numpy as np
+import pandas as pd
 
 from ksvm_exp.planning.answer import Answer, rises
 from ksvm_exp.planning.forecast import RUNGS_TO_EXTRAPOLATE, PlausibleCurves
@@ -79,7 +80,13 @@ def _about_guessing(table: Table, options: PlanOptions) -> list[str]:
 def about_columns(learner: PlanLearner, table: Table) -> str:
     """For a learner that cannot be fitted at all: what it was given."""
     if learner.columns == "as given":
-        return "The pipeline got your columns as they are, less the label, groups and ignore=."
+        given = "The pipeline got your columns as they are, less the label, groups and ignore=."
+        if isinstance(table.given, pd.DataFrame) and table.levels:
+            given += (
+                " A vectoriser takes one column of text: wrap it, as in "
+                f"make_column_transformer((TfidfVectorizer(), {next(iter(table.levels))!r}))."
+            )
+        return given
     return (
         f"It got a matrix of numbers. Preprocessing: {learner.preprocessing(table)}. A Pipeline "
         "gets your columns as they are."

@@ -1,5 +1,7 @@
 """`extrapolate`: the forecast of `plan`, for a mean curve that was measured elsewhere."""
 
+import warnings
+
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
@@ -54,7 +56,17 @@ def extrapolate(
     _check_errors("errors", means, len(n))
     _check_errors("errors_se", standard_errors, len(n))
 
+    standard_errors = _with_doubt_about_zeros(means, standard_errors)
     n, means, standard_errors = _pooled(n, means, standard_errors)
+    if len(n) < RUNGS_TO_EXTRAPOLATE:
+        raise InputError(
+            f"Too few points: close sizes are pooled, which leaves {len(n)}. Give at least "
+            f"{RUNGS_TO_EXTRAPOLATE} sizes that are a factor of √2 or more apart."
+        )
+    if np.all(np.diff(means) > 0) and means[-1] - means[0] > 4 * standard_errors.max():
+        warnings.warn(
+            "The errors rise with the size. If these are scores, give 1 − score.", stacklevel=2
+        )
     distinct, place = np.unique(wanted, return_inverse=True)
     noise = noise_covariance(PRIOR, n, standard_errors)
     curves, _ = draw_mean_curves(n, means, noise, distinct, np.random.default_rng(0))
@@ -66,6 +78,12 @@ def extrapolate(
         "mean_error_high": high,
     }
     return pd.DataFrame(columns)
+
+
+def _with_doubt_about_zeros(means: Floats, standard_errors: Floats) -> Floats:
+    """No error seen is not the same as no error, and 0 ± 0 has no place on log axes."""
+    doubt = standard_errors[standard_errors > 0].min(initial=0.01 * means.max())
+    return np.where((means == 0) & (standard_errors == 0), doubt, standard_errors)
 
 
 def _pooled(sizes: Floats, means: Floats, standard_errors: Floats) -> tuple[Floats, Floats, Floats]:

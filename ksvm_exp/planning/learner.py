@@ -56,7 +56,7 @@ class PlanLearner:
             changes.append("the label is standardised, and predictions are scaled back")
         if self.rebalance:
             changes.append("the classes are weighted alike")
-        return "; ".join(changes) or "none: the learner gets the columns as they are"
+        return "; ".join(changes) or "none: the learner gets the columns as they were read"
 
 
 def choose_learner(

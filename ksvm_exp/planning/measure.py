@@ -58,7 +58,8 @@ def measure(fits: list[SubsetFit], table: Table, metric: Metric) -> Measurement:
     strata = _strata(table, metric)
     ladder = sorted({fit.n for fit in fits})
     summaries = [
-        _summarise([fit for fit in fits if fit.n == n], strata, table.groups) for n in ladder
+        _summarise([fit for fit in fits if fit.n == n], metric, strata, table.groups)
+        for n in ladder
     ]
     influences = np.column_stack([influence for _, influence in summaries])
     covariance = _resampling_covariance(influences, table.groups)
@@ -80,8 +81,8 @@ def compare(
 ) -> tuple[Rung, Rung, float]:
     """Two ways of fitting the same subsets, and the standard error of their means' difference."""
     strata = _strata(table, metric)
-    first_rung, first_influence = _summarise(first, strata, table.groups)
-    second_rung, second_influence = _summarise(second, strata, table.groups)
+    first_rung, first_influence = _summarise(first, metric, strata, table.groups)
+    second_rung, second_influence = _summarise(second, metric, strata, table.groups)
     variance = _resampling_covariance((first_influence - second_influence)[:, None], table.groups)
     return first_rung, second_rung, float(np.sqrt(variance.item()))
 
@@ -91,7 +92,9 @@ def _strata(table: Table, metric: Metric) -> Codes:
     return table.y if metric.by_class else np.zeros(table.rows, dtype=np.intp)
 
 
-def _summarise(fits: list[SubsetFit], strata: Codes, groups: Codes) -> tuple[Rung, Floats]:
+def _summarise(
+    fits: list[SubsetFit], metric: Metric, strata: Codes, groups: Codes
+) -> tuple[Rung, Floats]:
     """The rung, and how far each row moves its mean."""
     n, rows = fits[0].n, len(strata)
     statuses = Counter(fit.status for fit in fits)
@@ -100,6 +103,7 @@ def _summarise(fits: list[SubsetFit], strata: Codes, groups: Codes) -> tuple[Run
     if len(scored) < 2:
         return Rung(n, statuses, first_error, np.nan, np.nan, np.nan), np.zeros(rows)
 
+    scored = metric.over_all_rows(scored, rows)
     tested, lost = np.zeros(rows), np.zeros(rows)
     for test, losses in scored:
         tested[test] += 1

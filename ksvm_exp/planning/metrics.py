@@ -13,6 +13,9 @@ from scipy.stats import rankdata
 
 Floats = NDArray[np.float64]
 
+# For each fit at one size: its test rows, and their losses.
+Scored = list[tuple[NDArray[np.int32], Any]]
+
 
 class Metric:
     """The share of wrong predictions. The other metrics say how they differ from it."""
@@ -30,6 +33,10 @@ class Metric:
     def losses(self, labels: NDArray[Any], predicted: NDArray[Any]) -> NDArray[Any] | None:
         """One for each test row, or None if these rows cannot be scored."""
         return predicted != labels
+
+    def over_all_rows(self, scored: Scored, rows: int) -> Scored:
+        """The losses of one size's fits, where a fit's losses depend on which rows tested it."""
+        return scored
 
     def error_of_guessing(self, y: NDArray[Any]) -> float:
         return float(1 - np.bincount(y).max() / len(y))
@@ -125,13 +132,35 @@ class RootMeanSquaredError(MeanAbsoluteError):
     guess = "the mean"
 
     def losses(self, labels: NDArray[Any], predicted: NDArray[Any]) -> Floats:
-        """The tangent of the square root at the mean square, whose mean is the RMSE itself."""
         squares = (predicted - labels) ** 2
-        rmse = math.sqrt(squares.mean())
-        return rmse / 2 + squares / (2 * rmse) if rmse else squares
+        return _tangent_of_root(squares, squares.mean())
+
+    def over_all_rows(self, scored: Scored, rows: int) -> Scored:
+        """The root of a small test set's mean is too low, so take each fit's on the whole table.
+
+        A fit's mean square there is that on its test rows, times how much harder all rows are.
+        """
+        # This undoes the tangent of `losses`, whose mean is the fit's RMSE.
+        squares = [(losses - losses.mean() / 2) * 2 * losses.mean() for _, losses in scored]
+        tested, hardness = np.zeros(rows), np.zeros(rows)
+        for (test, _), own in zip(scored, squares, strict=True):
+            tested[test] += 1
+            hardness[test] += own
+        hardness /= np.maximum(tested, 1)
+        overall = hardness[tested > 0].mean()
+        return [
+            (test, _tangent_of_root(own, own.mean() * overall / (hardness[test].mean() or 1)))
+            for (test, _), own in zip(scored, squares, strict=True)
+        ]
 
     def error_of_guessing(self, y: NDArray[Any]) -> float:
         return float(np.std(y))
+
+
+def _tangent_of_root(squares: Floats, at: float) -> Floats:
+    """Losses whose mean is the RMSE, if the mean of the squares is `at`."""
+    root = math.sqrt(max(at, 0))
+    return root / 2 + squares / (2 * root) if root else squares
 
 
 METRICS = {

@@ -32,7 +32,10 @@ class PlanOptions:
             raise InputError(f"metric={self.metric} is unknown. {advice}")
         if self.target is not None:
             metric = METRICS[self.metric]
-            _check_range("target", self.target, metric.largest, metric.target_example)
+            example = metric.target_example
+            if not metric.numeric_label:
+                example += ". For a numeric label, give metric=rmse or metric=mae"
+            _check_range("target", self.target, metric.largest, example)
         _check_range("delta", self.delta, 1, "delta=0.1 asks for probability 90%")
         if self.delta > 0.5:
             raise InputError(

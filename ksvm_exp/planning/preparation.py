@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.compose import ColumnTransformer
 
 from ksvm_exp.errors import InputError
@@ -77,6 +78,16 @@ def prepare_plan(
             warnings.append(
                 f"The pipeline fails on the columns as they are ({error}), so they are prepared "
                 f"for it: {chosen.preprocessing(table)}."
+            )
+    # It also gave a ColumnTransformer a frame, where the user had given an array.
+    if isinstance(table.given, np.ndarray) and holds(chosen.estimator, ColumnTransformer):
+        named = replace(table, given=pd.DataFrame(table.given, columns=table.features))
+        error = _error_of_one_fit(table, chosen, options)
+        if error and not _error_of_one_fit(named, chosen, options):
+            table = named
+            warnings.append(
+                f"The pipeline fails on the array ({error}), so it gets a DataFrame with the "
+                "columns column_1, column_2 and so on."
             )
 
     is_named, is_file = isinstance(learner, str), isinstance(data, str | os.PathLike)

@@ -157,7 +157,10 @@ def _chances(plan: Plan, sizes: list[int]) -> str:
         _rounded(n): np.interp(np.log(n), np.log(known["n"]), known["chance"]) for n in sizes
     }
     each = [f"{chance_text(chance)} with {n} rows" for n, chance in chances.items()]
-    return f"The chance of meeting the target is {' and '.join(each)}."
+    return (
+        f"The chance of meeting the target is {' and '.join(each)}, "
+        "allowing for doubt about the curve."
+    )
 
 
 def _sizes(plan: Plan) -> list[int]:

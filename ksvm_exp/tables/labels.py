@@ -119,7 +119,20 @@ def _read_number(
         found = f"only the value {values.data[present][0]:g}" if present.any() else "no values"
         raise InputError(f"The label {name} has {found}. Name the column to predict with label=.")
     y = values.data[present]
-    return Label(present, y, np.array([]), warnings + _about_scale(column[present], y, decimal))
+    warnings += _about_wild_value(column[present], y) + _about_scale(column[present], y, decimal)
+    return Label(present, y, np.array([]), warnings)
+
+
+def _about_wild_value(column: pd.Series, y: NDArray[np.float64]) -> list[str]:
+    squares = (y - np.median(y)) ** 2
+    row = int(np.argmax(squares))
+    if len(y) < _FEW_VALUES or squares[row] <= squares.sum() / 2:
+        return []
+    return [
+        f"The label {column.name} is {y[row]:g} in {column.index.name} {column.index[row]}, which "
+        "is more than half of its variance and can decide the answer. If it is a total or a "
+        "mistake, remove it."
+    ]
 
 
 def _ends_with_total(y: NDArray[np.float64]) -> bool:
@@ -130,6 +143,10 @@ def _ends_with_total(y: NDArray[np.float64]) -> bool:
 
 def _about_scale(column: pd.Series, y: NDArray[np.float64], decimal: str | None) -> list[str]:
     """A feature's scale seldom matters, but the label's is that of every error and target."""
+    if types.is_timedelta64_dtype(column):
+        return [
+            f"The label {column.name} is read in seconds. Errors and targets are on that scale."
+        ]
     if types.is_numeric_dtype(column):
         return []
     cells = [split_unit(tidy(spell(cell)))[0] for cell in column.head(500)]
