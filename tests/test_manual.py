@@ -58,3 +58,11 @@ def test_every_link_leads_somewhere(page):
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text(encoding="utf-8"), re.M)
             assert anchor in [re.sub(r"[^\w -]", "", h).lower().replace(" ", "-") for h in headings]
+
+
+def test_the_python_example_of_the_readme_runs(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (example,) = blocks("../README.md", "python")
+    names = {}
+    exec(example.replace("trials=50", "trials=20, n_jobs=1, figures=False"), names)
+    assert set(names["results"].complexity["learner"]) == {"svm", "knn"}

@@ -29,6 +29,21 @@ FILES = {
 
             def flip_probability(self, X):
                 return special.expit(-6 * abs(X.sum(axis=1)) / np.sqrt(self.d))
+
+        class WideNoise(Distribution):
+            boundary_degree = 1
+
+            def sample_inputs(self, n, rng):
+                return rng.uniform(-1, 1, (n, 2)) * [1, 1e5]
+
+            def bayes_rule(self, X):
+                return np.where(X[:, 0] > 0, 1, -1)
+
+        class FalselyLinear(WideNoise):
+            boundary_degree = 1
+
+            def bayes_rule(self, X):
+                return np.where(abs(X[:, 0]) > 0.5, 1, -1)
     """,
     "distribution/two.yaml": "two: {_target_: two_normals.TwoNormals}",
     "learner/squares.yaml": "squares: {_target_: sklearn.linear_model.RidgeClassifier, "
@@ -158,3 +173,21 @@ def test_a_c_that_vanishes_is_followed_to_the_end(study):
     words = "distribution=threshold kernel=linear learner.svm.C=1e6 learner.svm.C_exponent=-3"
     results = study(f"{words} eps=0.1 delta=0.3 trials=12 n.max=1024")
     assert results.complexity["status"].item() == "above_ladder"
+
+
+HARD_LINE = "distribution=two kernel=linear learner.svm.C=inf eps=0.05 delta=0.2 trials=20"
+
+
+def test_a_hard_margin_on_badly_scaled_columns_stays_within_its_bound(study, own):
+    results = study(HARD_LINE, own, "distribution.two._target_=two_normals.WideNoise")
+    (row,) = results.complexity.itertuples()
+    assert (row.status, row.failed_fits) == ("resolved", 0)
+    assert row.n_low <= 36 and row.n_high >= 24  # about 30, as x₂ is only noise
+    assert not any("bound" in warning for warning in results.warnings)
+
+
+def test_an_n_beyond_a_proved_bound_is_a_warning_with_both_values(study, own):
+    target = "distribution.two._target_=two_normals.FalselyLinear"
+    results = study(f"{HARD_LINE} n.values=[128]", own, target)
+    # 85 is the least N with P[Binomial(N, 0.05) ≤ 2] ≤ 0.2.
+    assert any("129" in warning and "85" in warning for warning in results.warnings)
