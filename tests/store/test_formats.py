@@ -11,21 +11,33 @@ from ksvm_exp import load
 from ksvm_exp.store.files import write_csv
 from ksvm_exp.store.manifest import read_manifest
 from ksvm_exp.store.migration import from_format_1
-from ksvm_exp.version import NUMERICS_VERSION
+from ksvm_exp.version import FORMAT_VERSION, NUMERICS_VERSION
 
 HERE = Path(__file__).parent
 FORMAT_1_FIELDS = json.loads((HERE / "format-1" / "manifest.json").read_bytes())["cells"][0].keys()
 
 
-@pytest.fixture(params=sorted(path.name for path in HERE.glob("format-*")))
-def old_run(request, tmp_path):
-    return Path(shutil.copytree(HERE / request.param, tmp_path / "old"))
+# Format 2 also stores the rows of a search's candidates, which are in no table.
+ROWS = {1: 120, 2: 300}
 
 
-def test_it_loads_with_all_its_rows_and_the_same_answers(old_run):
+@pytest.fixture(params=range(1, FORMAT_VERSION + 1))
+def run_format(request):
+    return request.param
+
+
+@pytest.fixture
+def old_run(run_format, tmp_path):
+    return Path(shutil.copytree(HERE / f"format-{run_format}", tmp_path / "old"))
+
+
+def test_it_loads_with_all_its_rows_and_the_same_answers(old_run, run_format):
     results = load(old_run)
     assert results.finished
-    assert len(results.trials) == len(pd.read_parquet(old_run / "trials")) == 120
+    stored = pd.read_parquet(old_run / "trials")
+    assert (
+        len(results.trials) == stored["cell"].isin(results.curve["cell"]).sum() == ROWS[run_format]
+    )
     for name in ("curve", "tail", "complexity"):
         written = pd.read_csv(old_run / f"{name}.csv")
         loaded = getattr(results, name)[written.columns].fillna(float("nan"))
