@@ -84,7 +84,7 @@ def _remedy(status: str, rows: list[Point], ladder: dict[str, Any]) -> str:
     if status == "too_few_trials":
         return too_few_trials(point.delta, evidence.count)
     ladders = [each.rungs for p in rows if (each := p.measured.evidence(p.delta))]
-    first = max(rungs[0] for rungs in ladders)
+    first, last = max(rungs[0] for rungs in ladders), min(rungs[-1] for rungs in ladders)
     if status == "above_table":
         return "N lies beyond half of the table's rows, if any N is enough. Use a larger eps."
     if status == "no_lower_limit":
@@ -92,9 +92,11 @@ def _remedy(status: str, rows: list[Point], ladder: dict[str, Any]) -> str:
     if status == "below_ladder":
         most = max(row.estimate.whole[2] for row in rows)
         return f"Only an upper limit is known: N is at most {most:,.0f}. " + _lower(first, ladder)
-    return "N lies beyond the last rung, if any N is enough. " + _higher(
-        min(rungs[-1] for rungs in ladders), ladder
-    )
+    if all(row.estimate.low <= last for row in rows):
+        return "N has no upper limit yet. Use more trials, or a longer ladder. " + _higher(
+            last, ladder
+        )
+    return "N lies beyond the last rung, if any N is enough. " + _higher(last, ladder)
 
 
 def _lower(first: float, ladder: dict[str, Any]) -> str:
@@ -165,8 +167,9 @@ def _limits(grid: Grid) -> Iterator[str]:
     if cells := [measured for measured in unknown if measured.best.source == "learner_limit"]:
         yield (
             f"Lp(H) is unknown {named_cells(grid, cells)}, so the excess is measured against the "
-            f"learner's own risk at N={cells[0].scope.limit_n:,} (learner_limit). That hides any "
-            "floor above Lp(H). If you know Lp(H), give best_risk=."
+            f"learner's own risk at N={cells[0].scope.limit_n:,} (learner_limit), which is "
+            f"known to ±{max(measured.best.error for measured in cells):.2g}; an ε must be well "
+            "above that. It hides any floor above Lp(H). If you know Lp(H), give best_risk=."
         )
     if cells := [measured for measured in unknown if measured.best.source == "bayes"]:
         yield (

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from ksvm_exp.analysis.grid import Grid, Record, describe, named_cells
@@ -65,7 +66,7 @@ def sentences(grid: Grid, tables: dict[str, pd.DataFrame], setting: Setting) -> 
         if not keys:
             continue
         is_largest = is_distribution_key(keys[0])
-        bounds_n_h = is_largest and pd.notna(row["n_low"])
+        bounds_n_h = is_largest and pd.notna(row["n_low"]) and row["best_risk_source"] != "given"
         yield (
             f"{names.subject(row['cell'])}: of {tried[row['cell']]} candidates, "
             f"{describe(row, keys)} seemed to need the {'most' if is_largest else 'fewest'} "
@@ -98,6 +99,11 @@ def search_warnings(run: StoredRun, grid: Grid) -> Iterator[str]:
             f"No candidate's N lay between the first rung and the last {named_cells(grid, winners)}"
             ", so they were ranked by their mean excess at the last. Widen n.min and n.max."
         )
+    if winners := [winner for search, winner in searches if _is_tied(search)]:
+        yield (
+            f"Several candidates tie with the winner {named_cells(grid, winners)}, as none of them "
+            "has an N within the ladder. search.csv shows them by their status."
+        )
     for column, trouble in (("failed_fits", "failed"), ("unconverged_fits", "did not converge")):
         counts = {each["candidate_cell"]: each[column] for each in _candidates(searches)}
         if total := sum(counts.values()):
@@ -115,9 +121,20 @@ def _candidates(searches: list[tuple[Record, Measured]]) -> list[dict[str, Any]]
     return [candidate for search, _ in searches for candidate in search["candidates"]]
 
 
+def _contenders(search: Record) -> list[dict[str, Any]]:
+    return [each for each in search["candidates"] if each["status"] != "unreachable"]
+
+
+def _is_tied(search: Record) -> bool:
+    """Whether the winner is one of several candidates that no N is known to be enough for."""
+    winner = next(each for each in search["candidates"] if each["values"] == search["values"])
+    alike = sum(each["status"] == winner["status"] for each in search["candidates"])
+    return winner["status"] != "rough" and alike > 1 and not _is_blind(search)
+
+
 def _targets_differ(search: Record) -> bool:
-    risks = [candidate["best_risk"] for candidate in search["candidates"]]
-    return search["goal"] == "smallest" and max(risks) - min(risks) > search["eps"] / 2
+    risks = [candidate["best_risk"] for candidate in _contenders(search)]
+    return search["goal"] == "smallest" and np.ptp(risks or [0]) > search["eps"] / 2
 
 
 def _is_blind(search: Record) -> bool:

@@ -175,9 +175,10 @@ def _bracket_sentence(
     rows = rows[rows["n_low"] <= rows["n_upper"]]  # the others get a warning
     if rows.empty:
         return
-    widths = rows["n_upper"] / rows["n_star"]
     shown = setting.rows_of(rows) if setting and len(setting.rows_of(rows)) else rows
     row = records_of(shown.sort_values(["d", "eps", "delta"], ascending=[True, False, False]))[-1]
+    rows = rows[rows["cell"].map(names.learner) == names.learner(row["cell"])]
+    widths = rows["n_upper"] / rows["n_star"]
     if len(rows) == 1:
         width = f"That is a factor of {widths.min():.2f}."
     else:

@@ -178,6 +178,11 @@ def _read(path: Path, version: str, options: TableOptions, kind: Any, scale: boo
         notes.append("Numeric columns are standardised; distribution.table.scale=false stops that.")
     if gaps := int(np.isnan(table.X).sum()):
         notes.append(f"{gaps:,} gap(s) are filled with the median, or are a category of their own.")
+    if not classes and abs(y.mean()) > y.std():
+        notes.append(
+            f"The label keeps its mean of {y.mean():.4g}, which hinders learners without an "
+            "intercept, such as least_squares and kernel_ridge."
+        )
     notes += [f"{name} is left out: {reason}." for name, reason in table.ignored.items()]
     may_be_a_number = classes >= _FEWEST_VALUES_OF_A_RATING and table.classes.dtype.kind in "iuf"
     groups = np.unique(table.groups, return_inverse=True)[1]

@@ -39,6 +39,9 @@ def summary_table(content: Content) -> tuple[str, pd.DataFrame]:
         if _width(table) > _WIDTH:
             stacked = table.rename(columns=lambda name: name.replace(", ", ",\n"))
             table = stacked if _width(stacked) <= _WIDTH else _narrowed(table.T, table.index[-1])
+            if table is not stacked and len(table.columns) < len(stacked):
+                heading += " (some values of d; complexity.csv has all)"
+                table = table[(table != "").any(axis=1)]
     elif several_d:
         table = _pivot(answers.sort_values("d", kind="stable"), "d", across)
         heading += f", on {answers['subject'].iloc[0]}"

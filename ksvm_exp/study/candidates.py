@@ -68,6 +68,14 @@ class Candidate:
         else:
             self.rough = rough_n(plain.rungs, plain.excess, eps, delta, info.stepwise)
 
+    def limit_range(self) -> tuple[float, float]:
+        """Limits on the risk that stands in for its unknown Lp(H); none if there is no such fit."""
+        fits = self.measured.limits.dropna(subset="risk")
+        if fits.empty:
+            return -math.inf, math.inf
+        risk, error = fits["risk"].mean(), 2 * fits["risk_se"].mean()
+        return risk - error, risk + error
+
     @property
     def size(self) -> float:
         """N for the purpose of ranking: infinite where no rung was enough."""

@@ -8,6 +8,7 @@ import math
 from typing import NamedTuple
 
 from ksvm_exp.analysis.measured import is_split
+from ksvm_exp.analysis.rough import RoughN
 from ksvm_exp.study.candidates import Candidate
 from ksvm_exp.study.cells import Cell
 from ksvm_exp.study.runner import Runner
@@ -119,6 +120,7 @@ class _Halving:
                 candidate.estimate(self.runner.writer.rows)
             furthest = math.inf
             if self.search.goal == "smallest":
+                self._rule_out_poor_limits(entrants)
                 furthest = _OUT_OF_REACH * min(candidate.size for candidate in entrants)
             unfinished = [
                 candidate
@@ -127,6 +129,13 @@ class _Halving:
             ]
             for candidate in unfinished:
                 candidate.top = min(2 * candidate.ladder[-1], furthest)
+
+    def _rule_out_poor_limits(self, entrants: list[Candidate]) -> None:
+        """A useless learner soon reaches its own limit, and must not win by that."""
+        best = min(candidate.limit_range()[1] for candidate in entrants)
+        for candidate in entrants:
+            if candidate.limit_range()[0] >= best + self.search.settings.eps[0]:
+                candidate.rough = RoughN("unreachable", math.inf)
 
     def _leaders(self, entrants: list[Candidate]) -> list[Candidate]:
         """Those still within reach of the best, the best first."""

@@ -26,7 +26,8 @@ CLIMBS = 10
 _LIMIT_FACTOR = 4  # a learner's limit is its risk at this many times the ladder's greatest N
 _LIMIT_SHARE = 0.8  # or at this share of a table's rows
 _LIMIT_TRIALS = 4
-_TABLE_LIMIT_TRIALS = 10  # each has few rows to be tested on
+_TABLE_LIMIT_TRIALS = 10, 100  # at least and at most, as each has few rows to be tested on
+_TRIALS_PER_LIMIT_TRIAL = 10
 _FIRST_TOP = 16
 _HOPELESS_TOP = 512  # where no ε can be reached, this still gives a learning curve
 _PLAIN_DELTA = 0.1  # where plain trials aim when every δ is left to climbs
@@ -65,7 +66,9 @@ def limit_fits(cell: CellInfo, settings: Settings) -> tuple[int, int]:
     n = _LIMIT_FACTOR * settings.ladder.top
     if cell.population is None:
         return n, _LIMIT_TRIALS
-    return min(n, int(_LIMIT_SHARE * cell.population)), _TABLE_LIMIT_TRIALS
+    fewest, most = _TABLE_LIMIT_TRIALS
+    trials = min(max(settings.trials // _TRIALS_PER_LIMIT_TRIAL, fewest), most)
+    return min(n, int(_LIMIT_SHARE * cell.population)), trials
 
 
 class Schedule:

@@ -64,8 +64,8 @@ def sampled_risks(
     scored = _where_usable(fitted, counts)
     mean = total / scored
     variance = np.maximum(total_of_squares / scored - mean**2, 0)
-    if population:  # the more of the other rows are tested, the less is left to chance
-        variance *= 1 - scored / (population - np.array(rungs))
+    if population:  # test rows are drawn from the table without replacement
+        variance *= 1 - scored / population
     test_sizes = np.where(np.isnan(scored), sizes, counts).astype(int).tolist()
     return Risks(distribution.bayes_risk + mean, np.sqrt(variance / scored), test_sizes)
 

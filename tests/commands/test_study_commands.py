@@ -16,10 +16,10 @@ def test_a_study_prints_its_answers_and_figures_redraws_them(command, tmp_path, 
     assert command("figures eps=[0.3,0.15] delta=0.25")[0] == 0
     table = pd.read_csv(run / "complexity.csv")
     assert set(table["eps"]) == {0.3, 0.15} and set(table["kernel"]) == {"linear", "poly"}
-    for name in ("learning_curves", "tail", "n_vs_eps", "n_vs_d", "n_vs_delta"):
-        assert (run / "figures" / f"{name}.png").exists() and (
-            run / "figures" / f"{name}.pdf"
-        ).exists()
+    drawn = {path.name for path in (run / "figures").iterdir()}
+    for name in ("learning_curves", "tail", "n_vs_eps"):
+        assert {f"{name}.png", f"{name}.pdf"} <= drawn
+    assert "n_vs_delta.png" not in drawn  # one value of δ makes no figure
 
 
 def test_a_delta_out_of_reach_says_how_many_trials_it_needs(command):

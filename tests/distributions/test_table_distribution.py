@@ -100,3 +100,21 @@ def test_bad_input_is_refused(study, saved, rng, word, said):
     path = saved(rng.normal(size=(60, 2)), rng.integers(2, size=60))
     with pytest.raises(InputError, match=said):
         study("distribution=table", path, word)
+
+
+def test_the_luck_of_the_split_counts_as_test_noise(study, saved, rng):
+    X = rng.normal(size=(400, 1))
+    path = saved(X, X[:, 0] + rng.normal(size=400))
+    trials = study(
+        "distribution=table learner=ridge n.values=200 trials=100 best_risk=1", path
+    ).trials
+    # A line on 200 rows hardly varies, so the spread of its risk is that of the test rows.
+    assert trials["risk"].std() == pytest.approx(trials["risk_se"].mean(), rel=0.25)
+
+
+def test_a_search_does_not_pick_a_useless_learner_for_reaching_its_own_limit(study, saved, rng):
+    X = rng.normal(size=(300, 2))
+    path = saved(X, 3 * np.sin(X[:, 0]) + 0.3 * rng.normal(size=300))
+    words = "distribution=table learner=kernel_ridge eps=0.5 delta=0.3 trials=12 n.max=128"
+    results = study(words, "kernel.rbf.sigma=tag(log,interval(0.001,10))", path)
+    assert results.complexity["kernel.rbf.sigma"].item() > 0.5

@@ -43,6 +43,8 @@ def n_against_searched(arranger: Arranger, key: str) -> Canvas:
     canvas = Canvas(arranger, arrangement, title, key, "samples needed N(ε, δ)", caption)
     if any(len(cell.search) > 1 for cell in cells):
         canvas.notes.append("The candidates also differ in the other searched parameters.")
+    if rows.empty:
+        canvas.notes.append("The candidates were ranked at another ε or δ; search.csv has them.")
     heights = arrangement.values(*ESTIMATE, *(f"{column}_fresh" for column in ESTIMATE))
     for axes, panel in canvas.panels():
         if all("log" in cell.derived[key] for cell in cells):
@@ -64,7 +66,7 @@ def _candidates(content: Content, key: str) -> pd.DataFrame:
     rows = content.with_cells("search").assign(value=content.tables["search"][key].to_numpy(float))
     identity = [column for column in ("run", "cell", "eps", "delta") if column in rows]
     fresh = content.tables["complexity"][[*identity, *ESTIMATE]]
-    return rows.merge(fresh, on=identity, how="left", suffixes=("", "_fresh"))
+    return rows.merge(fresh, on=identity, suffixes=("", "_fresh"))
 
 
 def _draw_candidates(canvas: Canvas, axes: Axes, series: Series, rows: pd.DataFrame) -> None:
