@@ -28,7 +28,7 @@ def main() -> None:
         (package,) = place.glob("env/**/site-packages/ksvm_exp")
         for path in (package, *package.rglob("*")):
             path.chmod(path.stat().st_mode & ~(stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH))
-        smaller = [] if options.full else ["d=2", "trials=80", "eps=[0.2,0.1]", "n_jobs=1"]
+        smaller = [] if options.full else ["d=[2,4]", "trials=80", "eps=[0.2,0.1]", "n_jobs=1"]
         flagship = [python, "-m", "ksvm_exp", "sweep=rbf_bounded", *smaller]
         subprocess.run(flagship, cwd=place, check=True)
         check(*place.glob("runs/*"))
