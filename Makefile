@@ -1,16 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
 KSVM := $(BIN)/python -m ksvm_exp
+PYTEST := $(BIN)/python -m pytest -q -n 2 --dist worksteal
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: figures test lint bench install
+.PHONY: figures test test-slow lint bench install
 
 figures: .venv/installed
 	$(KSVM) $(if $(wildcard runs/*/manifest.json),figures,sweep=rbf_bounded)
 	$(KSVM) lecture
 
 test: .venv/installed-dev
-	$(BIN)/python -m pytest -q -n 2
+	$(PYTEST) -m "not slow"
+
+test-slow: .venv/installed-dev
+	$(PYTEST) -m slow
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -1,3 +1,4 @@
+import copy
 import signal
 import sys
 from pathlib import Path
@@ -16,6 +17,26 @@ def public_data():
     if not directory.is_dir():
         pytest.skip("the public data files are not beside this checkout")
     return directory
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shipped_files_composed_once():
+    """Hydra takes longer to compose a config than many tests take to use it."""
+    from ksvm_exp.config import compose
+
+    compose_files, composed = compose.compose_files, {}
+
+    def remembering(sweep, selected, directories):
+        if directories:
+            return compose_files(sweep, selected, directories)
+        key = repr((sweep, selected))
+        if key not in composed:
+            composed[key] = compose_files(sweep, selected, directories)
+        return copy.deepcopy(composed[key])
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(compose, "compose_files", remembering)
+        yield
 
 
 @pytest.fixture

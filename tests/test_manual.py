@@ -23,6 +23,7 @@ def commands(page):
     return [shlex.split(line, comments=True)[3:] for line in lines]
 
 
+@pytest.mark.slow
 def test_the_examples_of_extending_make_a_working_study(command, tmp_path):
     for block in blocks("extending.md", "python", "yaml"):
         name, _, body = block.partition("\n")
@@ -38,6 +39,7 @@ def test_the_examples_of_extending_make_a_working_study(command, tmp_path):
     assert rows.loc[["linear", "cauchy"], "status"].tolist() == ["resolved"] * 2
 
 
+@pytest.mark.slow
 def test_a_run_is_extended_redrawn_and_repeated_as_described(command, tmp_path):
     for words in commands("runs.md"):
         quick = [] if words[0] == "figures" else ["n_jobs=1", "figures=false"]

@@ -15,7 +15,7 @@ _TRUTH = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0"
 _DECIMAL_MARKS = {"point": "point", ".": "point", "comma": "comma", ",": "comma"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class TableOptions:
     """How to read a table. A value may be given as it was typed, such as "false" or "3".
 

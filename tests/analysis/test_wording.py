@@ -1,6 +1,7 @@
 """What a run says must follow from what it measured, and its advice must work."""
 
 import numpy as np
+import pytest
 
 from ksvm_exp import load
 
@@ -42,6 +43,7 @@ def test_advice_names_the_key_that_would_help(study):
     assert "will add the rungs" in said(load(short.directory, eps=np.array([0.01])))
 
 
+@pytest.mark.slow
 def test_a_rare_delta_is_resolved_where_most_risks_are_exactly_zero(study):
     words = f"distribution=margin distribution.margin.margin=0.5 {HARD_LINE} eps=0.05"
     results = study(f"{words} delta=1e-3 trials=3000 n.values=[8,32]")

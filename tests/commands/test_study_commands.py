@@ -8,8 +8,8 @@ SMALL = "sweep=smoke d=2 trials=40 n_jobs=1"
 def test_a_study_prints_its_answers_and_figures_redraws_them(command, tmp_path, monkeypatch):
     status, printed = command(f"{SMALL} kernel=[linear,poly] figures=false")
     (run,) = tmp_path.glob("runs/smoke-*")
-    row = pd.read_csv(run / "complexity.csv").iloc[-1]
-    assert status == 0 and f"{row.n_star} [{row.n_low}, {row.n_high}]" in printed
+    row = pd.read_csv(run / "complexity.csv").query("delta == 0.2").iloc[-1]  # the summary's δ
+    assert status == 0 and f"{row.n_star} [{row.n_low:.0f}, {row.n_high}]" in printed
     assert not (run / "figures").exists()
 
     monkeypatch.delattr(SVM, "_solve")  # any training would now fail

@@ -47,7 +47,7 @@ def test_a_config_key_keeps_its_default(key, released):
 
 @pytest.mark.parametrize(("word", "released"), pinned("cells"))
 def test_a_shipped_option_keeps_its_cells_and_its_directory(word, released):
-    study = make_study(read_request([word]).config)
+    study = make_study(read_request(word.split()).config)
     assert set(released.split()) <= {cell.info.id for cell in study.cells}
     assert study.directory.name == dict(p.values for p in pinned("directories"))[word]
 

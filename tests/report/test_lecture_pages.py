@@ -37,6 +37,7 @@ def test_python_prints_what_the_page_says(page, capsys):
     assert capsys.readouterr().out.splitlines() == promised
 
 
+@pytest.mark.slow
 def test_the_commands_of_the_reference_run(capsys):
     from ksvm_exp.cli import main
 

@@ -7,6 +7,7 @@ from ksvm_exp.errors import InputError
 from ksvm_exp.lecture import PICTURES
 
 
+@pytest.mark.slow
 def test_the_command_draws_seven_pictures(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     assert main([]) == 0

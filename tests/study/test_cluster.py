@@ -47,6 +47,7 @@ def within(seconds, function, *arguments, **options):
     return ended[0]
 
 
+@pytest.mark.slow
 def test_a_cluster_gives_the_local_rows_though_a_worker_is_lost(study, tmp_path, monkeypatch):
     local = study(STUDY, out="local")
     # As on the command line, the process has no default client for the study to lean on.

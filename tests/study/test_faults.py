@@ -39,6 +39,7 @@ def wait_until(condition, seconds=120):
 
 
 @posix_only
+@pytest.mark.slow
 def test_runs_killed_at_twenty_seeded_moments_resume_to_the_same_rows(tmp_path):
     script = Path(__file__).with_name("kill_at_seeded_moments.py")
     report = subprocess.check_output(
@@ -52,6 +53,7 @@ def test_runs_killed_at_twenty_seeded_moments_resume_to_the_same_rows(tmp_path):
 
 
 @posix_only
+@pytest.mark.slow
 def test_signalled_runs_stop_and_resume_to_the_same_rows(tmp_path):
     script = Path(__file__).with_name("signal_at_seeded_moments.py")
     report = subprocess.check_output([sys.executable, script, "4"], cwd=tmp_path, text=True)
@@ -59,6 +61,7 @@ def test_signalled_runs_stop_and_resume_to_the_same_rows(tmp_path):
 
 
 @posix_only
+@pytest.mark.slow
 def test_a_parallel_run_outlasts_every_signal_and_leaves_no_worker(tmp_path):
     out = tmp_path / "run"
     words = [sys.executable, "-m", "ksvm_exp", *LONG.split(), "n_jobs=2", f"out={out}"]

@@ -96,6 +96,7 @@ def test_a_hard_margin_on_the_sphere_follows_one_over_eps(study):
     assert set(growth.loc["power_d", "status"]) == {"not_identified"}
 
 
+@pytest.mark.slow
 def test_a_rare_delta_switches_to_subset_simulation(study):
     results = study(f"distribution=threshold {HARD_LINE} eps=0.1 delta=[0.1,1e-4] trials=100")
     plain, rare = results.complexity.itertuples()
@@ -107,6 +108,7 @@ def test_a_rare_delta_switches_to_subset_simulation(study):
     assert deeper["status"].tolist() == ["resolved", "too_few_trials"]
 
 
+@pytest.mark.slow
 def test_subset_simulation_agrees_with_plain_sampling_on_the_sphere(study):
     results = study(f"{HARD_LINE} d=5 n.values=100 eps=[0.1,0.08] delta=1e-3 trials=10")
     tail = results.tail.query("method == 'splitting'")

@@ -30,6 +30,7 @@ def fitted(monkeypatch):
     return seen
 
 
+@pytest.mark.slow
 def test_rows_are_the_same_bit_for_bit_at_any_n_jobs(study):
     words = f"{SMALL} distribution=halfspace d=[2,40] kernel=[linear,rbf] learner=[svm,logistic]"
     one, two = study(words), study(words, "n_jobs=2", out="two")

@@ -47,7 +47,9 @@ def test_a_frame_keeps_its_names_dtypes_index_and_odd_cells(frame):
 
 def test_options_and_missing_labels_still_apply(frame):
     frame = frame.assign(y=np.where(np.arange(ROWS) < 5, np.nan, Y), ward=np.arange(ROWS) // 3)
-    options = TableOptions("y", "ward", ignore="review", categorical="site", missing=25)
+    options = TableOptions(
+        label="y", groups="ward", ignore="review", categorical="site", missing=25
+    )
     expected = frame[5:].drop(columns=["y", "ward", "review"]).astype({"site": "category"})
     expected["age"] = expected["age"].replace(25, np.nan)
     assert_frame_equal(load_table(frame, options=options, as_given=True)[0].given, expected)
