@@ -198,6 +198,8 @@ class Scaling:
 
 
 def _estimate(row: Row) -> str:
+    if row["high"] - row["low"] < 1e-9:  # as where each trial's risk jumps past every ε at once
+        return f"{row['estimate']:z.2f} in every resample"
     return interval(row["estimate"], row["low"], row["high"])
 
 

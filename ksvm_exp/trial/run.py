@@ -1,6 +1,8 @@
 """One trial: draw a sample, fit its nested prefixes, and score each fit."""
 
+import functools
 import itertools
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -22,10 +24,13 @@ def run_trial(
     parts += [[n] for n in added]
     if not problem.in_span:
         return list(_rows(problem, trial, distribution, distribution, parts))
-    rows: list[Row] = []
+    parts_by_size = defaultdict(list)
     for part in parts:
         for size, rungs in itertools.groupby(part, key=span_size):
-            rows += _rows(problem, trial, distribution, Span(distribution, size), [list(rungs)])
+            parts_by_size[size].append(list(rungs))
+    rows: list[Row] = []
+    for size, parts_of_size in parts_by_size.items():
+        rows += _rows(problem, trial, distribution, Span(distribution, size), parts_of_size)
     return rows
 
 
@@ -36,6 +41,7 @@ def _rows(
     source: Distribution | Span,
     parts: list[list[int]],
 ) -> Iterator[Row]:
+    @functools.lru_cache(maxsize=1)  # small rungs share one block, which costs more than their fits
     def draw_test(block: int, count: int) -> HeldOut:
         return source.draw_test(block, count, problem.rng(trial, Purpose.TEST, block))
 

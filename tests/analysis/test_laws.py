@@ -6,6 +6,7 @@ import pytest
 
 from ksvm_exp import run
 from ksvm_exp.analysis import laws
+from ksvm_exp.analysis.scaling import exponent_text
 from ksvm_exp.analysis.setting import Setting, ranked_settings
 from ksvm_exp.analysis.verdicts import CLAIMS, judge_fit
 
@@ -72,6 +73,11 @@ def test_a_bent_curve_has_a_verdict_only_if_every_part_agrees(claim, overall, lo
     fit = {"law": "power_d", "low": overall - 0.01, "high": overall + 0.01, "fits": False}
     growth = pd.DataFrame(shared | row for row in rows)
     assert judge_fit(CLAIMS[claim], shared | fit, growth) == verdict
+
+
+def test_an_exponent_that_no_resample_moves_gets_no_interval_of_zero_width():
+    fit = {"estimate": -1e-17, "low": -1e-17, "high": 0.0, "fits": True}
+    assert exponent_text(fit, pd.DataFrame()) == "exponent 0.00 in every resample"
 
 
 def test_the_summarys_setting_reaches_the_largest_d_in_most_families():

@@ -50,16 +50,24 @@ def test_unit_vectors_have_inner_products_of_variance_one_over_d():
     assert np.mean((Z @ X.T) ** 2) == pytest.approx(1e-6, rel=0.01)
 
 
-def trial_rows(distribution, learner, test_points, in_span, trial, rungs):
+def trial_rows(distribution, learner, test_points, in_span, trial, rungs, added=()):
     size = test_points and problems.TestSize(test_points, test_points)
     problem = problems.Problem(distribution, learner, 0, (1, 2), size, in_span=in_span)
-    return pd.DataFrame(run_trial(problem, trial, rungs))
+    return pd.DataFrame(run_trial(problem, trial, rungs, added))
 
 
 def test_a_row_does_not_depend_on_the_rungs_above_it():
     arguments = Radial(d=10**5), SVM(), 500, True, 0
     short, long = trial_rows(*arguments, [16, 64, 91]), trial_rows(*arguments, [16, 64, 91, 300])
     pd.testing.assert_frame_equal(short, long.head(3), check_exact=True)
+
+
+@pytest.mark.parametrize("in_span", [False, True])
+def test_an_added_rung_is_the_same_alone_and_among_others(in_span):
+    arguments, added = (Radial(d=300), SVM(), 5000, in_span, 0), [20, 54, 76, 108]
+    together = trial_rows(*arguments, [16, 64, 91], added).set_index("n").loc[added]
+    alone = pd.concat(trial_rows(*arguments, [], [n]) for n in added).set_index("n")
+    pd.testing.assert_frame_equal(together, alone, check_exact=True)
 
 
 @pytest.mark.parametrize(
