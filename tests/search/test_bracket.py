@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from ksvm_exp import run
+from ksvm_exp import InputError, run
 
 HARD = "kernel=linear learner.svm.C=inf"
 QUICK = "eps=0.2 delta=0.3 trials=12"
@@ -39,6 +39,11 @@ def test_the_figure_draws_both_sides_and_the_shape(bracketed):
     drawn = [np.asarray(line.get_ydata(), float) for line in axes.lines]
     for heights in (rows["n_star"], rows["n_upper"], (rows["d"] + np.log(10)) / 0.1):
         assert any(len(y) == 2 and np.allclose(y, heights) for y in drawn)
+
+
+def test_a_selection_without_the_hardest_distribution_has_no_bracket(bracketed):
+    with pytest.raises(InputError, match="leaves out"):
+        bracketed.plot("bracket_vs_d", distribution="shattered")
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from matplotlib.patches import Patch
 from ksvm_exp.analysis.grid import describe
 from ksvm_exp.analysis.names import is_distribution_key
 from ksvm_exp.analysis.wording import SYMBOLS
+from ksvm_exp.errors import InputError
 from ksvm_exp.report.content import Content
 from ksvm_exp.report.figures.arrangement import MOST_PANELS, Arrangement, Arranger, Panel, Series
 from ksvm_exp.report.figures.axis import DELTA, EPS, Axis, D
@@ -36,7 +37,13 @@ def bracket_figures(content: Content) -> dict[str, Callable[[Arranger], Canvas]]
 
 
 def bracket_against(arranger: Arranger, axis: Axis) -> Canvas:
-    rows = _longest_line(_brackets(arranger.content), axis)
+    brackets = _brackets(arranger.content)
+    if brackets.empty:
+        raise InputError(
+            "the bracket rests on the distribution with the largest N, which this selection "
+            "leaves out. See worst_case.csv for which that is."
+        )
+    rows = _longest_line(brackets, axis)
     rows = rows.assign(shape=(rows["d"] - np.log(rows["delta"])) / rows["eps"])
     held = [f"{SYMBOLS.get(key, key)} = {rows[key].iloc[0]:g}" for key in _others(axis)]
     panels = _panels(arranger.content, rows)
