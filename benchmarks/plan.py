@@ -69,7 +69,7 @@ def report(name, rows, wall, cpu, peak):
 
 def against_release(table):
     """Each side's faster run counts, as its first may have to compile Python files."""
-    with released_checkout() as release:
+    with released_checkout("charset-normalizer", "liac-arff") as release:
         runs = [(time_plan(release, table), time_plan(ROOT, table)) for _ in range(2)]
     before, now = (min(side) for side in zip(*runs, strict=True))
     report("1,000, release 1.0", None, *before)

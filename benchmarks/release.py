@@ -3,6 +3,7 @@
 import io
 import os
 import subprocess
+import sys
 import tarfile
 import tempfile
 from collections.abc import Iterator
@@ -19,12 +20,18 @@ def environment_of(checkout: Path) -> dict[str, str]:
 
 
 @contextmanager
-def released_checkout() -> Iterator[Path]:
-    """Its solver compiles on first use, so run it once before timing it."""
-    archive = subprocess.run(
-        ["git", "archive", RELEASE, "ksvm_exp", "conf"], cwd=ROOT, check=True, capture_output=True
-    )
+def released_checkout(*packages: str) -> Iterator[Path]:
+    """Its solver compiles on first use, so run it once before timing it.
+
+    `packages` are those that it needs and this environment lacks. They are installed beside it.
+    """
+    paths = ["ksvm_exp", "conf", "constraints.txt"]
+    archive = subprocess.check_output(["git", "archive", RELEASE, *paths], cwd=ROOT)
     with tempfile.TemporaryDirectory() as name:
-        with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
+        with tarfile.open(fileobj=io.BytesIO(archive)) as files:
             files.extractall(name, filter="data")
+        if packages:
+            pip = [sys.executable, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+            options = ["--no-deps", "--target", name, "-c", "constraints.txt"]
+            subprocess.run([*pip, *options, *packages], cwd=name, check=True)
         yield Path(name)
