@@ -1,6 +1,6 @@
 """Time whole studies through the command line, and print Markdown tables.
 
-usage: python benchmarks/study.py [flagship] [span] [workers] [libsvm] [scaling]
+usage: python benchmarks/study.py [flagship] [studies] [span] [workers] [libsvm] [scaling]
 
 Run it with nothing else running. Memory is the peak over time of the sum over all processes.
 """
@@ -82,6 +82,12 @@ def flagship() -> None:
     row("flagship", new, f"{ratio}; {resolved(new)}")
 
 
+def studies() -> None:
+    for sweep in ("worst_case", "double_descent", "spectrum", "svr_ridge"):
+        timing = timed(f"sweep={sweep} n_jobs=2")
+        row(f"`{sweep}`", timing, resolved(timing))
+
+
 def resolved(timing: Timing) -> str:
     count = (timing.answers["status"] == "resolved").sum()
     return f"{count} of {len(timing.answers)} rows resolved"
@@ -138,7 +144,7 @@ def scaling() -> None:
     growth("at ten times that N", timed(f"{ONE_RUNG} n.values=40960"), base)
 
 
-PARTS = {part.__name__: part for part in (flagship, span, workers, libsvm, scaling)}
+PARTS = {part.__name__: part for part in (flagship, studies, span, workers, libsvm, scaling)}
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(PARTS):
