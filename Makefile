@@ -4,11 +4,15 @@ KSVM := $(BIN)/python -m ksvm_exp
 PYTEST := $(BIN)/python -m pytest -q -n 2 --dist worksteal
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: figures test test-slow lint bench install
+.PHONY: figures test test-slow lint docs bench install
 
 figures: .venv/installed
 	$(KSVM) $(if $(wildcard runs/*/manifest.json),figures,sweep=rbf_bounded)
 	$(KSVM) lecture
+
+# The two test processes already fill two cores.
+test test-slow: export OPENBLAS_NUM_THREADS = 1
+test test-slow: export OMP_NUM_THREADS = 1
 
 test: .venv/installed-dev
 	$(PYTEST) -m "not slow"
@@ -22,9 +26,14 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+docs: .venv/installed-dev
+	$(BIN)/python -m sphinx --quiet --fail-on-warning --fresh-env docs docs/_build
+
 bench: .venv/installed
 	$(BIN)/python benchmarks/solver.py
 	$(BIN)/python benchmarks/study.py
+	$(BIN)/python benchmarks/focus.py
+	$(BIN)/python benchmarks/losses.py
 	$(BIN)/python benchmarks/regression.py
 	$(BIN)/python benchmarks/search.py
 	$(BIN)/python benchmarks/notebook.py
@@ -39,5 +48,5 @@ install: .venv/installed
 	touch $@
 
 .venv/installed-dev: .venv/installed
-	$(INSTALL) -e '.[dev,cluster]'
+	$(INSTALL) -e '.[dev,cluster,docs]'
 	touch $@

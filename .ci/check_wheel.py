@@ -1,4 +1,4 @@
-"""Install the package into a clean environment outside the checkout, and run a study there.
+"""Install the package into a clean environment outside the checkout, and run two studies there.
 
 usage: python .ci/check_wheel.py [--git] [--full] [--python PYTHON]
 """
@@ -14,6 +14,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 PIP = ("-m", "pip", "--quiet", "--disable-pip-version-check")
+QUICK_START = ("distribution=ball", "d=2", "eps=0.1", "delta=0.1", "out=runs/first")
 
 
 def main() -> None:
@@ -28,11 +29,14 @@ def main() -> None:
         (package,) = place.glob("env/**/site-packages/ksvm_exp")
         for path in (package, *package.rglob("*")):
             path.chmod(path.stat().st_mode & ~(stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH))
+        subprocess.run([python, "-m", "ksvm_exp", *QUICK_START], cwd=place, check=True)
+        check(place / "runs/first", "definition")
         smaller = [] if options.full else ["d=[2,4]", "trials=80", "eps=[0.2,0.1]", "n_jobs=1"]
         flagship = [python, "-m", "ksvm_exp", "sweep=rbf_bounded", *smaller]
         subprocess.run(flagship, cwd=place, check=True)
-        check(*place.glob("runs/*"))
-    print("The installed package runs the flagship.")
+        (run,) = place.glob("runs/rbf_bounded-*")
+        check(run, "n_vs_d")
+    print("The installed package runs the quick start and the flagship.")
 
 
 def install(base_python: str, place: Path, from_git: bool) -> Path:
@@ -47,12 +51,12 @@ def install(base_python: str, place: Path, from_git: bool) -> Path:
     return python
 
 
-def check(run: Path) -> None:
+def check(run: Path, figure: str) -> None:
     with (run / "complexity.csv").open(encoding="utf-8") as file:
         statuses = [row["status"] for row in csv.DictReader(file)]
     if statuses.count("resolved") < 0.95 * len(statuses):
         sys.exit(f"too few rows are resolved: {statuses}")
-    for name in ("report.html", "figures/n_vs_d.pdf"):
+    for name in ("report.html", f"figures/{figure}.pdf"):
         if not (run / name).is_file():
             sys.exit(f"{name} is missing")
 

@@ -1,4 +1,4 @@
-"""Time a call of `run` that finds all its rows stored, in a warm Jupyter kernel.
+"""Time, in a Jupyter kernel, the manual's first example and calls that find all their rows stored.
 
 usage: python benchmarks/notebook.py
 
@@ -6,15 +6,18 @@ Run it with nothing else running. It needs ipykernel and nbclient.
 """
 
 import json
+import re
 import statistics
 import tempfile
 
 import nbformat
 from nbclient import NotebookClient
+from release import ROOT
 from traitlets.config import Config
 
 TARGET_SECONDS = 2
 REPEATS = 5
+EXAMPLE_TARGET_SECONDS = 120
 
 FIRST_CALL = """
 import time
@@ -44,9 +47,18 @@ CALLS = {
 }
 
 
+def timed_example() -> str:
+    """The first example of the page on notebooks, as a cell that gives its seconds."""
+    page = (ROOT / "docs" / "notebooks.md").read_text(encoding="utf-8")
+    example = re.findall(r"```python\n(.*?)```", page, re.DOTALL)[0]
+    return f"import time\nstart = time.perf_counter()\n{example}\ntime.perf_counter() - start"
+
+
 def main() -> None:
     sources = [f"[{call} for _ in range({1 + REPEATS})]" for call in CALLS.values()]
-    cells = [nbformat.v4.new_code_cell(source) for source in [FIRST_CALL, *sources]]
+    cells = [
+        nbformat.v4.new_code_cell(source) for source in [timed_example(), FIRST_CALL, *sources]
+    ]
     with tempfile.TemporaryDirectory() as directory:
         notebook = NotebookClient(
             nbformat.v4.new_notebook(cells=cells),
@@ -54,7 +66,13 @@ def main() -> None:
             config=Config(KernelManager={"ip": "127.0.0.1"}),
         ).execute()
     print("| Study | First call | Repeated call | Target |\n|---|--:|--:|---|")
-    for name, cell in zip(CALLS, notebook.cells[1:], strict=True):
+    (result,) = [out for out in notebook.cells[0].outputs if out.output_type == "execute_result"]
+    seconds = float(result.data["text/plain"])
+    verdict = "met" if seconds < EXAMPLE_TARGET_SECONDS else "MISSED"
+    print(
+        f"| the first example | {seconds:.0f} s | | under {EXAMPLE_TARGET_SECONDS} s: {verdict} |"
+    )
+    for name, cell in zip(CALLS, notebook.cells[2:], strict=True):
         first, *repeats = json.loads(cell.outputs[-1].data["text/plain"])
         repeated = statistics.median(repeats)
         verdict = "met" if repeated < TARGET_SECONDS else "MISSED"

@@ -1,11 +1,12 @@
-"""Time and memory of `plan` with its defaults: python benchmarks/plan.py [release] [ROWS ...]
+"""Time and memory of `plan` with its defaults: python benchmarks/plan.py [release] [two] [ROWS ...]
 
-release  1,000 rows, against release 1.0, by turns
+release  1,000 rows, against release 1.1, by turns
+two      two learners in one plan of 1,000 rows, against their separate plans
 ROWS     a table of so many rows
 
-Without arguments, it runs release and 100000. Each table is a CSV file of 20 numbers, two
-categories and a label, with gaps and 10% label noise, which makes the trees large. Memory is the
-peak sum over the command and its workers. Exits with 1 if a target is missed.
+Without arguments, it runs release, two and 100000. Each table is a CSV file of 20 numbers, two
+categories and a label, with missing values and 10% label noise, which makes the trees large.
+Memory is the peak sum over the command and its workers. Exits with 1 if a target is missed.
 """
 
 import contextlib
@@ -18,11 +19,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import psutil
-from release import ROOT, environment_of, released_checkout
+from release import RELEASE_1_1, ROOT, environment_of, released_checkout
 from sklearn.datasets import make_classification
 
 TARGETS = {1_000: (30, 2000), 100_000: (300, 2000)}  # rows: seconds, MB
-RELEASE_RATIO = 1.3
+RELEASE_RATIO = 1.1
+TWO_LEARNERS = ("logistic", "knn")
 
 
 def write_table(rows, path):
@@ -50,8 +52,8 @@ def watch(command, directory, environment):
     return time.perf_counter() - start, sum(cpu.values()), peak / 1e6
 
 
-def time_plan(checkout, table):
-    command = [sys.executable, "-m", "ksvm_exp", "plan", table.name, "target=0.15"]
+def time_plan(checkout, table, *options):
+    command = [sys.executable, "-m", "ksvm_exp", "plan", table.name, "target=0.15", *options]
     with tempfile.TemporaryDirectory() as out:
         return watch([*command, f"out={out}"], table.parent, environment_of(checkout))
 
@@ -69,10 +71,10 @@ def report(name, rows, wall, cpu, peak):
 
 def against_release(table):
     """Each side's faster run counts, as its first may have to compile Python files."""
-    with released_checkout("charset-normalizer", "liac-arff") as release:
+    with released_checkout(commit=RELEASE_1_1) as release:
         runs = [(time_plan(release, table), time_plan(ROOT, table)) for _ in range(2)]
     before, now = (min(side) for side in zip(*runs, strict=True))
-    report("1,000, release 1.0", None, *before)
+    report("1,000, release 1.1", None, *before)
     met = report("1,000", 1_000, *now)
     wall, cpu = now[0] / before[0], now[1] / before[1]
     verdict = "met" if wall <= RELEASE_RATIO else "MISSED"
@@ -80,20 +82,34 @@ def against_release(table):
     return met and wall <= RELEASE_RATIO
 
 
+def against_separate_plans(table):
+    separate = [time_plan(ROOT, table, f"learner={name}") for name in TWO_LEARNERS]
+    together = time_plan(ROOT, table, f"learner={','.join(TWO_LEARNERS)}")
+    for name, figures in zip((*TWO_LEARNERS, "both"), (*separate, together), strict=True):
+        report(f"1,000, {name}", None, *figures)
+    wall, cpu = (together[k] / sum(figures[k] for figures in separate) for k in (0, 1))
+    verdict = "met" if wall <= 1 else "MISSED"
+    print(f"| both, over separate plans | {wall:.2f}× | {cpu:.2f}× | | 1×: {verdict} |")
+    return wall <= 1
+
+
+COMPARISONS = {"release": against_release, "two": against_separate_plans}
+
+
 def main(parts):
     print("| Rows | Wall s | CPU s | Peak MB | Target |\n|---|---|---|---|---|")
     met = []
     for part in parts:
-        rows = 1_000 if part == "release" else int(part)
+        rows = 1_000 if part in COMPARISONS else int(part)
         with tempfile.TemporaryDirectory() as directory:
             table = Path(directory, "table.csv")
             write_table(rows, table)
-            if part == "release":
-                met.append(against_release(table))
+            if part in COMPARISONS:
+                met.append(COMPARISONS[part](table))
             else:
                 met.append(report(f"{rows:,}", rows, *time_plan(ROOT, table)))
     return 0 if all(met) else 1
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:] or ["release", "100000"]))
+    sys.exit(main(sys.argv[1:] or ["release", "two", "100000"]))

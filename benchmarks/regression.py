@@ -19,7 +19,7 @@ from ksvm_exp.distributions import Harmonic
 from ksvm_exp.learners import SVR, KernelRidge
 from ksvm_exp.losses import TEST_BLOCK
 from ksvm_exp.trial.problem import Problem, Purpose, TestSize
-from ksvm_exp.trial.run import run_trial
+from ksvm_exp.trial.tasks import run_trial
 
 RUNGS = [round(4 * 2 ** (step / 2)) for step in range(19)]
 TEST_SIZE = TestSize(TEST_BLOCK, 32 * TEST_BLOCK, per_sample=4)

@@ -1,4 +1,4 @@
-"""Run code against release 1.0, taken from this checkout's history, as a baseline."""
+"""Run code against an earlier release, taken from this checkout's history, as a baseline."""
 
 import io
 import os
@@ -11,7 +11,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-RELEASE = "386f803"
+RELEASE_1_0, RELEASE_1_1 = "386f803", "dc631a4"
 
 
 def environment_of(checkout: Path) -> dict[str, str]:
@@ -20,13 +20,13 @@ def environment_of(checkout: Path) -> dict[str, str]:
 
 
 @contextmanager
-def released_checkout(*packages: str) -> Iterator[Path]:
-    """Its solver compiles on first use, so run it once before timing it.
+def released_checkout(*packages: str, commit: str = RELEASE_1_0) -> Iterator[Path]:
+    """A directory with that commit's package. Its solver compiles on first use, so warm it up.
 
     `packages` are those that it needs and this environment lacks. They are installed beside it.
     """
     paths = ["ksvm_exp", "conf", "constraints.txt"]
-    archive = subprocess.check_output(["git", "archive", RELEASE, *paths], cwd=ROOT)
+    archive = subprocess.check_output(["git", "archive", commit, *paths], cwd=ROOT)
     with tempfile.TemporaryDirectory() as name:
         with tarfile.open(fileobj=io.BytesIO(archive)) as files:
             files.extractall(name, filter="data")

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from ksvm_exp import run
-from ksvm_exp.calibration.rays_law import rays_complexity
+from ksvm_exp.analysis.exact_laws import rays_complexity
 
 HARD_LINE = "kernel=linear learner.svm.C=inf d=8 eps=0.05 delta=0.01 trials=400"
 MASSES = "interval(0.05,0.5)"

@@ -1,8 +1,9 @@
 """The solver beside scikit-learn, as Markdown tables: python benchmarks/solver.py [PART ...]
 
-A part is a workload, or one of "release", "classes", "sparse", "stalls" and "costs".
-Times are CPU seconds on one thread. A contender runs up to five times, or until it has used
-two seconds, and its best time counts. Exits with 1 if the answers disagree.
+A part is a workload, or one of "trial", "release", "classes", "sparse", "stalls" and "costs".
+Times are CPU seconds on one thread. "trial" is what a user gets: a study's mean time for a trial.
+The other parts time the solver alone on one sample: a contender runs up to five times, or until it
+has used two seconds, and its best time counts. Exits with 1 if the answers disagree.
 """
 
 import os
@@ -19,6 +20,7 @@ from release import environment_of, released_checkout
 from sklearn.svm import SVC
 from threadpoolctl import threadpool_limits
 
+from ksvm_exp import run
 from ksvm_exp.distributions import Ball, Halfspace
 from ksvm_exp.kernels import Gaussian, Kernel, Linear, Polynomial
 from ksvm_exp.svm import KernelSVC
@@ -97,13 +99,13 @@ def compare(name, work):
     ours, predictions = best_time(native, *task)
     plain, (expected, model) = best_time(baselines.plain, *task)
     if isinstance(kernel, Linear):
-        rivals = [baselines.linear_svc]
+        scripts = [baselines.linear_svc]
     else:
         # At N = 20,000 the Gram matrix takes 3.2 GB, and longer than SVC's whole fit.
-        rivals = [baselines.tuned]
+        scripts = [baselines.tuned]
         if len(X) <= 8192:
-            rivals.append(baselines.tuned_precomputed)
-    tuned = min(best_time(rival, *task)[0] for rival in rivals)
+            scripts.append(baselines.tuned_precomputed)
+    tuned = min(best_time(script, *task)[0] for script in scripts)
 
     solutions = solve_ladder(kernel, X, y, work.rungs, work.C)
     top = solutions[-1]
@@ -126,6 +128,47 @@ def compare(name, work):
         "yes" if agrees else "NO",
     )
     return agrees
+
+
+def whole_trial(trials=200, test_size=50_000):
+    """Time `run`, with its config, storage and analysis, against scripts that draw, fit and score.
+
+    Returns whether all of them measure the same risk.
+    """
+    distribution, rungs = Ball(d=6), ladder(4096)
+    study = "distribution=ball d=6 kernel=rbf learner.svm.C=100 eps=0.1 delta=0.1 figures=false"
+    study += f" n_jobs=1 test_size={test_size} n.values={rungs}".replace(", ", ",")
+    with tempfile.TemporaryDirectory() as directory:
+        run(*study.split(), "trials=1", f"out={directory}/imports")
+        start = time.process_time()
+        rows = run(*study.split(), f"trials={trials}", f"out={directory}/timed").trials
+        ours = (time.process_time() - start) / trials
+    risks = rows.loc[rows["n"] == rungs[-1], "risk"]
+
+    def script(predict, seed):
+        start, rng = time.process_time(), np.random.default_rng(seed)
+        X, y = distribution.sample(rungs[-1], rng)
+        X_test, y_test = distribution.sample(test_size, rng)
+        errors = (predict(Gaussian(), X, y, rungs, 100, X_test) != (y_test > 0)).mean(axis=1)
+        return time.process_time() - start, errors[-1]
+
+    table(
+        "A whole trial on `ball`, d = 6, up to N = 4,096, with 50,000 test points",
+        *("Contender", "Samples", "Mean seconds", "Risk at the top", "`run` is faster (target)"),
+    )
+    row("`run`", trials, f"{ours:.3f}", f"{risks.mean():.4f}", "")
+    agrees = len(rows) == trials * len(rungs)
+    for name, predict, samples, target in [
+        ("plain script", lambda *task: baselines.plain(*task)[0], 3, 50),
+        ("tuned script", baselines.tuned, 8, 6),
+        ("tuned, on one Gram matrix", baselines.tuned_precomputed, 8, 6),
+    ]:
+        seconds, risk = np.transpose([script(predict, seed) for seed in range(samples)])
+        mean = f"{seconds.mean():.2f} ± {seconds.std(ddof=1) / samples**0.5:.2f}"
+        row(name, samples, mean, f"{risk.mean():.4f}", ratio(seconds.mean() / ours, target))
+        standard_error = risks.std() * (1 / trials + 1 / samples) ** 0.5
+        agrees &= abs(risk.mean() - risks.mean()) < 4 * standard_error
+    return bool(agrees)
 
 
 def stalling_fits():
@@ -156,9 +199,10 @@ def in_new_process(code, **environment):
 
 COMPILE = """
 import time
+from ksvm_exp.kernels import Gaussian
 from ksvm_exp.svm.ladder import warm_up
 start = time.process_time()
-warm_up()
+warm_up(Gaussian())
 print(time.process_time() - start)
 """
 # Polled from a thread, as a child's own high-water mark starts from its parent's.
@@ -191,8 +235,7 @@ from threadpoolctl import threadpool_limits
 from ksvm_exp.distributions import Halfspace
 from ksvm_exp.kernels import Gaussian
 from ksvm_exp.svm.decision import predict_ladder
-from ksvm_exp.svm.ladder import solve_ladder, warm_up
-warm_up()
+from ksvm_exp.svm.ladder import solve_ladder
 threadpool_limits(1)
 distribution, rungs = Halfspace(d={d}), [round(16 * 2 ** (k / 2)) for k in range(17)]
 def trial(seed):
@@ -253,6 +296,7 @@ def other_costs():
 
 
 PARTS = {
+    "trial": whole_trial,
     "release": against_release,
     "classes": many_classes,
     "sparse": sparse_fit,
@@ -266,11 +310,12 @@ def main(names):
     if unknown := set(names) - set(known):
         sys.exit(f"error: no part {min(unknown)!r}. Choose from: {', '.join(known)}.")
     names = names or known
-    warm_up()
+    warm_up(Linear())
+    warm_up(Gaussian())
     workloads = [name for name in WORKLOADS if name in names]
     if workloads:
         table(
-            "One trial, in seconds (on the linear workload, tuned is LinearSVC)",
+            "The solver alone, in seconds (on the linear workload, tuned is LinearSVC)",
             "Workload",
             "Native",
             "Plain",
@@ -282,9 +327,7 @@ def main(names):
             "Agrees",
         )
     agreements = [compare(name, WORKLOADS[name]) for name in workloads]
-    for name, part in PARTS.items():
-        if name in names:
-            part()
+    agreements += [part() is not False for name, part in PARTS.items() if name in names]
     return 0 if all(agreements) else 1
 
 

@@ -19,11 +19,11 @@ import pandas as pd
 import psutil
 from release import ROOT, environment_of, released_checkout
 
-from ksvm_exp.study.grid import make_study
-from ksvm_exp.study.request import read_request
-from ksvm_exp.svm.ladder import warm_up
-from ksvm_exp.trial.run import run_trial
-from ksvm_exp.workers import on_one_thread
+from ksvm_exp.config.study import read_config
+from ksvm_exp.learners import SVM
+from ksvm_exp.parallel.jobs import one_thread
+from ksvm_exp.study.expand import make_study
+from ksvm_exp.trial.tasks import run_trial
 
 FLAGSHIP = "sweep=rbf_bounded n_jobs=2"
 UP_TO_128 = f"{FLAGSHIP} d=[2,8,32,128]"
@@ -97,8 +97,7 @@ def span() -> None:
     """One trial on one thread. Memory is the peak of what the trial itself allocates."""
     for name in ("margin", "radial"):
         (seconds, megabytes), (huge_seconds, huge_megabytes) = (
-            on_one_thread(one_trial, [f"distribution={name}", f"d={d}", "n.max=128"])
-            for d in (256, 10**6)
+            one_trial([f"distribution={name}", f"d={d}", "n.max=128"]) for d in (256, 10**6)
         )
         print(
             f"| a trial on `{name}` to N = 128, d = 10⁶ | {1000 * huge_seconds:.0f} ms | "
@@ -108,12 +107,13 @@ def span() -> None:
 
 
 def one_trial(words: list[str]) -> tuple[float, float]:
-    (cell,) = make_study(read_request(words).config).cells
+    (cell,) = make_study(read_config(words)).cells
     times = []
-    for trial in range(30):
-        start = time.process_time()
-        run_trial(cell.problem, trial, cell.settings.ladder.rungs)
-        times.append(time.process_time() - start)
+    with one_thread():
+        for trial in range(30):
+            start = time.process_time()
+            run_trial(cell.problem, trial, cell.settings.ladder.rungs)
+            times.append(time.process_time() - start)
     tracemalloc.start()
     run_trial(cell.problem, 0, cell.settings.ladder.rungs)
     peak = tracemalloc.get_traced_memory()[1]
@@ -149,7 +149,7 @@ PARTS = {part.__name__: part for part in (flagship, studies, span, workers, libs
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - set(PARTS):
         sys.exit(f"error: no part {min(unknown)}. Choose from: {', '.join(PARTS)}.")
-    warm_up()
+    SVM().prepare()
     print("| Study | Time | Memory | |\n|---|--:|--:|---|")
     for name in sys.argv[1:] or PARTS:
         PARTS[name]()

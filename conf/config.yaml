@@ -7,6 +7,7 @@ defaults:
 
 question: How many samples does this learner need?
 d: auto
+loss: auto
 eps: [0.2, 0.1, 0.05]
 delta: [0.2, 0.1, 0.05]
 n:
@@ -17,10 +18,12 @@ n:
 trials: 200
 precision: null
 max_trials: 20000
+focus: false
 test_size: auto
 sampler: auto
 best_risk: null
 seed: 0
+time_limit: null
 n_jobs: -1
 cluster: null
 figures: true

@@ -8,7 +8,7 @@ from ksvm_exp.version import __version__
 
 if TYPE_CHECKING:
     from ksvm_exp.planning.api import plan
-    from ksvm_exp.planning.extrapolation import extrapolate
+    from ksvm_exp.planning.forecast import extrapolate
     from ksvm_exp.study.api import load, run
 
 __all__ = ["InputError", "RunError", "__version__", "extrapolate", "load", "plan", "run"]
@@ -18,7 +18,7 @@ _HOMES = {
     "run": "ksvm_exp.study.api",
     "load": "ksvm_exp.study.api",
     "plan": "ksvm_exp.planning.api",
-    "extrapolate": "ksvm_exp.planning.extrapolation",
+    "extrapolate": "ksvm_exp.planning.forecast",
 }
 
 

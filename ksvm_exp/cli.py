@@ -10,7 +10,7 @@ usage: python -m ksvm_exp ...
   mercer KERNEL                       is this a kernel?
   lecture [out=DIR]                   the lecture's pictures
   calibrate                           do the intervals cover known truths?
-  list                                sweeps, distributions, kernels and learners
+  list                                sweeps, distributions, kernels, learners and losses
 
 Each command has its own --help. A study takes these keys, among others; a list makes an axis:
 
@@ -19,11 +19,14 @@ Each command has its own --help. A study takes these keys, among others; a list 
   trials=500  precision=0.05  seed=1  n_jobs=4  cluster=tcp://HOST:PORT  out=runs/mine
 
   regression          distribution=harmonic learner=[kernel_ridge,svr]
+  other losses        distribution=logit learner=logistic loss=[log,auc,slope]
   your own table      distribution=table distribution.table.path=data.csv
   follow d            'kernel.rbf.sigma=${pow:${d},0.5}'
   search              'distribution.margin.margin=interval(0.05,0.5)' for the largest N,
                       'learner.svm.C=tag(log,interval(0.1,100))' for the smallest
   add further grids   'also=[{d:[512,2048],trials:100}]'
+  focus=true          fit most trials only at the sizes near an answer
+  time_limit=600      stop after so many seconds; the same command carries on
   sampler=full        draw all d coordinates, even where the span of the sample would do
 
 It takes these flags:
@@ -52,11 +55,11 @@ COMMANDS = ("figures", "compare", "plan", "mercer", "lecture", "calibrate", "lis
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if arguments is None else arguments)
+    argv = list(sys.argv[1:] if arguments is None else arguments)
     _prepare_streams()
     try:
         with interruptible():
-            return _dispatch(words)
+            return _dispatch(argv)
     except InputError as error:
         return _fail(f"error: {error}", 2)
     except KeyboardInterrupt as interruption:
@@ -74,25 +77,25 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _fail(f"error: {error}", 1)
 
 
-def _dispatch(words: list[str]) -> int:
-    wants_help = "--help" in words or "-h" in words
-    if words[:1] == ["--version"]:
+def _dispatch(argv: list[str]) -> int:
+    wants_help = "--help" in argv or "-h" in argv
+    if argv[:1] == ["--version"]:
         print(f"ksvm_exp {__version__}")
         return 0
-    if words and words[0] in COMMANDS:
-        command = importlib.import_module(f"ksvm_exp.commands.{words[0]}")
+    if argv and argv[0] in COMMANDS:
+        command = importlib.import_module(f"ksvm_exp.commands.{argv[0]}")
         if wants_help:
             print(command.__doc__)
             return 0
-        return int(command.main(words[1:]))
-    if wants_help or not words:
+        return int(command.main(argv[1:]))
+    if wants_help or not argv:
         print(__doc__)
         return 0
-    if words[0].isalpha() and not Path(words[0]).exists():
-        raise InputError(f"{words[0]} is not a command. {suggest(words[0], COMMANDS)}")
+    if argv[0].isalpha() and not Path(argv[0]).exists():
+        raise InputError(f"{argv[0]} is not a command. {suggest(argv[0], COMMANDS)}")
     from ksvm_exp.commands import study
 
-    return study.main(words)
+    return study.main(argv)
 
 
 def _prepare_streams() -> None:

@@ -1,9 +1,12 @@
 """The errors that reach a user as one line, without a traceback."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from typing import Self
 
 from ksvm_exp.interrupts import is_from_before, raise_if_interrupted
+
+ErrorKinds = type[BaseException] | tuple[type[BaseException], ...]
 
 
 class InputError(ValueError):
@@ -36,12 +39,53 @@ class RunError(RuntimeError):
     """
 
 
-def raise_if_fatal(error: BaseException) -> None:
-    """Call this first in an `except` that would carry on, or blame the user's code.
+class catching:
+    """Catch an error in someone else's code, but never an interrupt or a lack of memory.
 
-    An interrupt or a lack of memory says nothing about a learner, so it is raised again, whatever
-    exception wraps it.
+    Those two say nothing about the code, so they are raised again, whatever exception wraps them.
+    Use this in place of `except Exception`.
+
+    Parameters
+    ----------
+    raise_as : callable, optional
+        Makes the error to raise from the caught one. Without it the block just ends, and the
+        attribute `error` holds what was caught, or None.
+    kinds, unless : exception type or tuple of them
+        What is caught, and what passes all the same.
+
+    Examples
+    --------
+    >>> with catching() as caught:
+    ...     1 / 0
+    >>> cause_of(caught.error)
+    'ZeroDivisionError: division by zero'
     """
+
+    def __init__(
+        self,
+        raise_as: Callable[[BaseException], BaseException] | None = None,
+        *,
+        kinds: ErrorKinds = Exception,
+        unless: ErrorKinds = (),
+    ) -> None:
+        self.error: BaseException | None = None
+        self._raise_as, self._kinds, self._unless = raise_as, kinds, unless
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, trace: object) -> bool | None:
+        if not isinstance(error, self._kinds) or isinstance(error, self._unless):
+            return None
+        _raise_if_fatal(error)
+        if self._raise_as is not None:
+            raise self._raise_as(error) from error
+        self.error = error
+        return True
+
+
+def _raise_if_fatal(error: BaseException) -> None:
+    """Raise an interrupt that has arrived, or any interrupt or MemoryError behind `error`."""
     raise_if_interrupted()
     unseen: list[BaseException | None] = [error]
     seen = set()

@@ -66,3 +66,16 @@ def command(tmp_path, monkeypatch, capsys):
 
     yield type_command
     signal.signal(signal.SIGTERM, handler)
+
+
+@pytest.fixture(scope="session")
+def found():
+    """A study's findings and warnings of one kind, as data. An unknown kind is an error."""
+
+    def of_kind(results, kind):
+        from ksvm_exp.analysis.finding import Kind
+
+        analysis = results._analysis
+        return [each for each in analysis.findings + analysis.warnings if each.kind is Kind(kind)]
+
+    return of_kind

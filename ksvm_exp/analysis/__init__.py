@@ -1,1 +1,1 @@
-"""Pure functions from stored rows to tails, N(ε, δ), growth laws, bounds and verdicts."""
+"""Pure functions from stored rows to tables and typed findings. report/text/ words them."""

@@ -1,1 +1,1 @@
-"""Check the intervals against problems whose answers are known."""
+"""Check the intervals of studies and plans against problems whose answers are known."""

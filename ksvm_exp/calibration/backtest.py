@@ -5,28 +5,26 @@ The target is the error that N rows truly give with probability 1 − δ, so the
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, Protocol
+from dataclasses import asdict
+from typing import Any, NamedTuple
 from zlib import crc32
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
+from ksvm_exp.calibration.populations import PILOT_ROWS, TRUE_SIZES, RealTable, SyntheticProblem
 from ksvm_exp.errors import RunError
-from ksvm_exp.planning.answer import QUANTILES, plain_quantiles, read_answer
-from ksvm_exp.planning.estimate import estimate_rows
-from ksvm_exp.planning.forecast import PlausibleCurves
-from ksvm_exp.planning.learner import PlanLearner
-from ksvm_exp.planning.options import PlanOptions
-from ksvm_exp.report.progress import ProgressBar
-from ksvm_exp.tables.table import Table
-from ksvm_exp.workers import run_local
+from ksvm_exp.losses import Floats
+from ksvm_exp.parallel.pool import run_local
+from ksvm_exp.parallel.progress import ProgressBar
+from ksvm_exp.planning.answer import estimate_rows, paired_differences, plain_quantiles, read_answer
+from ksvm_exp.planning.forecast import QUANTILES, PosteriorCurves, band_columns
+from ksvm_exp.planning.measure import Experiment
+from ksvm_exp.planning.question import PlanOptions
 
-Floats = NDArray[np.float64]
+Population = SyntheticProblem | RealTable  # those of one `source` differ only in their learner
+Truth = dict[int, Floats]  # by size, the true errors of many fits
 
-PILOT_ROWS = 500
-TRUE_SIZES = (250, PILOT_ROWS, 1000, 2000, 4000)
 DELTA = 0.1
 _LINE_RUNGS = 4
 _REACHES = {"inside the pilot": 1, "up to 2×": 2, "up to 4×": 4, "up to 8×": 8}
@@ -34,28 +32,10 @@ _TARGET_SHARES = (0.6, 0.7, 0.8, 0.9, 1.0, 1.1, 1.2)  # of the error at a pilot'
 _CHANCE_EDGES = (0, 0.2, 0.4, 0.6, 0.8, 1)
 
 
-class Population(Protocol):
-    """A source of rows and a learner, whose true curve can be measured."""
-
-    @property
-    def name(self) -> str: ...
-
-    @property
-    def learner(self) -> PlanLearner: ...
-
-    @property
-    def metric(self) -> str: ...
-
-    def draw_pilot(self, rng: np.random.Generator) -> Table: ...
-
-    def true_errors(self, pilots: int, rng: np.random.Generator) -> dict[int, Floats]:
-        """By size, the true errors of many fits. PILOT_ROWS is among the sizes."""
-
-
-@dataclass(frozen=True)
-class Backtest:
+class Backtest(NamedTuple):
     cases: pd.DataFrame  # one row for each population, pilot and true answer
     chances: pd.DataFrame  # for targets and sizes, the chance that was given and the true one
+    differences: pd.DataFrame  # between learners on one table, with the true one
 
 
 def run_backtest(
@@ -65,79 +45,84 @@ def run_backtest(
     n_jobs: int = 1,
     bar: ProgressBar | None = None,
 ) -> Backtest:
+    """Plan from `pilots` samples of each population, and judge the plans by the truth."""
     bar = bar or ProgressBar()
-    bar.begin("backtest of plan", len(populations))
+    by_source: dict[str, list[Population]] = {}
+    for population in populations:
+        by_source.setdefault(population.source, []).append(population)
+    tasks = [(learners, pilots, seed) for learners in by_source.values()]
+    bar.begin("backtest of plan", len(tasks))
     parts = []
-    tasks = [(population, pilots, seed) for population in populations]
-    for part in run_local(_backtest_one, tasks, n_jobs, lambda task: task[0].name):
+    for part in run_local(_backtest_source, tasks, n_jobs, lambda task: task[0][0].source):
         parts += part
         bar.advance()
-    return joined(parts)
+    tables = []
+    for place in range(len(Backtest._fields)):
+        table = pd.concat([part[place] for part in parts if len(part[place])] or [parts[0][place]])
+        tables.append(table.sort_values(["problem", "pilot"], kind="stable", ignore_index=True))
+    return Backtest(*tables)
 
 
-def joined(parts: list[Backtest]) -> Backtest:
-    cases = pd.concat([part.cases for part in parts])
-    chances = pd.concat([part.chances for part in parts])
-    return Backtest(
-        cases.sort_values(["problem", "pilot", "n_true"], ignore_index=True),
-        chances.sort_values(["problem", "pilot", "target", "n"], ignore_index=True),
-    )
-
-
-def _backtest_one(task: tuple[Population, int, int]) -> list[Backtest]:
-    population, pilots, seed = task
-    # The learners of one table are tried on the same pilots.
-    key = [seed, crc32(population.name.partition(",")[0].encode())]
-    truth = population.true_errors(pilots, np.random.default_rng([*key, 0]))
+def _backtest_source(task: tuple[list[Population], int, int]) -> list[Backtest]:
+    """Judge each learner's plan from each pilot, and its difference from the first learner."""
+    populations, pilots, seed = task
+    key = [seed, crc32(populations[0].source.encode())]
+    # With one seed, the learners' true errors are those of the same training sets.
+    truths = [each.true_errors(pilots, np.random.default_rng([*key, 0])) for each in populations]
     parts = []
     for pilot in range(pilots):
-        table = population.draw_pilot(np.random.default_rng([*key, 1, pilot]))
-        options = PlanOptions(delta=DELTA, metric=population.metric, seed=pilot)
-        curves = estimate_rows(table, population.learner, options).curves
-        if curves is None:
-            raise RunError(f"{population.name}: the learner fails on pilot {pilot}.")
-        parts.append(judge(curves, truth, population.name, pilot))
+        table = populations[0].draw_pilot(np.random.default_rng([*key, 1, pilot]))
+        options = PlanOptions(delta=DELTA, metric=populations[0].metric, seed=pilot)
+        plans = [estimate_rows(Experiment(table, each.learner, options)) for each in populations]
+        for population, truth, plan in zip(populations, truths, plans, strict=True):
+            name = f"{population.source}, {population.learner.name}"
+            if plan.curves is None:
+                raise RunError(f"{name}: the learner fails on pilot {pilot}.")
+            paired = pd.DataFrame()
+            if plan is not plans[0]:
+                true = {n: truth[n].mean() - truths[0][n].mean() for n in truth}
+                paired = paired_differences(plans[0], plan)
+                paired = paired.assign(true_difference=paired["n"].map(true)).dropna()
+            tables = [_cases(plan.curves, truth), _chances(plan.curves, truth), paired]
+            for frame in tables:
+                frame.insert(0, "problem", name)
+                frame.insert(1, "pilot", pilot)
+            parts.append(Backtest(*tables))
     return parts
 
 
-def judge(curves: PlausibleCurves, truth: dict[int, Floats], name: str, pilot: int) -> Backtest:
+def _cases(curves: PosteriorCurves, truth: Truth) -> pd.DataFrame:
     """Ask one pilot's curves for the error that each of the true sizes gives."""
-    error_bands = np.quantile(curves.quantile, QUANTILES[1:], axis=0)
-    gain_bands = np.quantile(curves.gain_over(PILOT_ROWS), QUANTILES, axis=0)
+    gains = curves.mean[:, curves.sizes == PILOT_ROWS] - curves.mean
+    bands = {"error": curves.quantile, "gain": gains}
     cases = []
-    for n_true in sorted(truth.keys() - {PILOT_ROWS}):
+    for n_true in (n for n in TRUE_SIZES if n in truth and n != PILOT_ROWS):
         target = float(np.quantile(truth[n_true], 1 - DELTA, method="median_unbiased"))
         answer = read_answer(curves, target)
-        case: dict[str, Any] = {"problem": name, "pilot": pilot, "n_true": n_true}
-        case |= {"target": target, "status": answer.status}
-        case |= {"n_star": answer.n_star, "n_low": answer.n_low, "n_high": answer.n_high}
+        case = {"n_true": n_true, "target": target} | asdict(answer)
         case["covered"] = (answer.n_low or 0) <= n_true <= (answer.n_high or np.inf)
-        for column, band in zip(("error_low", "error_high"), error_bands, strict=True):
-            case[column] = curves.interpolate(band, n_true)
-        case["n_likely"], case["n_line"] = answer.n_likely, _size_by_line(curves, target)
-        for column, band in zip(("gain", "gain_low", "gain_high"), gain_bands, strict=True):
-            case[column] = curves.interpolate(band, n_true)
+        case["n_line"] = _size_by_line(curves, target)
         case["true_gain"] = truth[PILOT_ROWS].mean() - truth[n_true].mean()
+        for name, draws in bands.items():
+            limits = (curves.interpolate(q, n_true) for q in np.quantile(draws, QUANTILES, axis=0))
+            case.update(zip(band_columns(name), limits, strict=True))
         cases.append(case)
-    chances = _chances(curves, truth)
     sizes = dict.fromkeys(("n_star", "n_low", "n_high", "n_likely"), float)
-    return Backtest(pd.DataFrame(cases).astype(sizes), chances.assign(problem=name, pilot=pilot))
+    return pd.DataFrame(cases).astype(sizes)
 
 
-def _chances(curves: PlausibleCurves, truth: dict[int, Floats]) -> pd.DataFrame:
-    """These targets follow from the pilot, as a user's do. True errors would all be reachable."""
+def _chances(curves: PosteriorCurves, truth: Truth) -> pd.DataFrame:
+    """Given and true chances, for targets that follow from the pilot's error, as a user's do."""
     rows = []
-    for share in _TARGET_SHARES:
-        target = share * curves.rungs[-1].mean
+    for target in np.multiply(_TARGET_SHARES, curves.rungs[-1].mean):
         chance = curves.chance(target)
-        for n, errors in truth.items():
-            given, true = curves.interpolate(chance, n), np.mean(errors <= target)
-            rows.append({"target": target, "n": n, "chance": given, "true_chance": true})
-    return pd.DataFrame(rows)
+        for n in (n for n in TRUE_SIZES if n in truth):
+            rows.append([target, n, curves.interpolate(chance, n), np.mean(truth[n] <= target)])
+    return pd.DataFrame(rows, columns=["target", "n", "chance", "true_chance"])
 
 
-def _size_by_line(curves: PlausibleCurves, target: float) -> float:
-    """The rival: a straight line on log–log axes through the top rungs. NaN unless it falls."""
+def _size_by_line(curves: PosteriorCurves, target: float) -> float:
+    """The size by a straight log–log line through the top rungs; NaN unless that line falls."""
     sizes = curves.sizes[: len(curves.rungs)][-_LINE_RUNGS:]
     errors = plain_quantiles(curves)[-_LINE_RUNGS:]
     if min(*errors, target) <= 0:
@@ -153,13 +138,10 @@ def summarise(cases: pd.DataFrame) -> pd.DataFrame:
     coverage        the share of intervals for N that hold the truth; an open end holds anything
     coverage_se     its standard error over pilots, as one pilot's answers hit or miss together
     bounded         the share of intervals that have an upper limit
-    median_width    n_high / n_low, infinite without an upper limit
     median_error    the factor between n_star and the truth, infinite without an n_star
     line_error      the same for the log–log line
     likely_given    the share of answers that name a size likely to be enough
     likely_enough   the share of those sizes that are enough
-    error_coverage  the share of intervals for the error at the true N that hold the true error
-    error_width     their median width
     gain_coverage   the share of intervals for the gain at the true N that hold the true gain
     """
     reach = pd.cut(cases["n_true"] / PILOT_ROWS, [0, *_REACHES.values()], labels=list(_REACHES))
@@ -179,13 +161,10 @@ def _summary(cases: pd.DataFrame) -> dict[str, Any]:
         "coverage": cases["covered"].mean(),
         "coverage_se": cases.groupby(["problem", "pilot"])["covered"].mean().sem(),
         "bounded": cases["n_high"].notna().mean(),
-        "median_width": (cases["n_high"] / cases["n_low"]).fillna(np.inf).median(),
         "median_error": median_factor("n_star"),
         "line_error": median_factor("n_line"),
         "likely_given": len(likely) / len(cases),
         "likely_enough": (likely["n_likely"] >= likely["n_true"]).mean(),
-        "error_coverage": cases["target"].between(cases["error_low"], cases["error_high"]).mean(),
-        "error_width": (cases["error_high"] - cases["error_low"]).median(),
         "gain_coverage": cases["true_gain"].between(cases["gain_low"], cases["gain_high"]).mean(),
     }
 
@@ -196,3 +175,12 @@ def summarise_chances(chances: pd.DataFrame) -> pd.DataFrame:
     by_range = chances.groupby(ranges, observed=True)
     summary = by_range[["chance", "true_chance"]].mean().assign(forecasts=by_range.size())
     return summary.reset_index(drop=True)
+
+
+def summarise_differences(differences: pd.DataFrame) -> dict[str, float]:
+    """The share of the paired intervals that hold the truth, `measured` and `extrapolated`."""
+    if differences.empty:
+        return {}
+    limits = differences["difference_low"], differences["difference_high"]
+    kinds = np.where(differences["n"] < PILOT_ROWS, "measured", "extrapolated")
+    return differences["true_difference"].between(*limits).groupby(kinds).mean().to_dict()

@@ -1,4 +1,4 @@
-"""Fit the constants of planning/prior.py to real learning curves, and try them on others.
+"""Fit the constants of planning/posterior.py to real learning curves, and try them on others.
 
 usage: python -m ksvm_exp.calibration.refit FILE [--check]
 
@@ -9,27 +9,32 @@ With --check nothing is fitted, and the constants in use are tried.
 """
 
 import argparse
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from zlib import crc32
 
 import numpy as np
 import pandas as pd
+from numpy.random import Generator
 from numpy.typing import NDArray
 from scipy.optimize import minimize
 from scipy.special import logsumexp
 
-from ksvm_exp.planning.answer import LEVEL, QUANTILES
-from ksvm_exp.planning.posterior import draw_mean_curves, log_likelihoods, on_log_axes
-from ksvm_exp.planning.prior import PRIOR, Prior, members_of, noise_covariance
-
-Floats = NDArray[np.float64]
+from ksvm_exp.errors import InputError, catching, cause_of
+from ksvm_exp.losses import Floats
+from ksvm_exp.planning import posterior
+from ksvm_exp.planning.answer import extend_difference
+from ksvm_exp.planning.forecast import LEVEL, QUANTILES
+from ksvm_exp.planning.posterior import DRAWS, PRIOR, Prior, draw_mean_curves, noise_covariance
 
 REACHES = (2, 4, 8)  # each curve is forecast at these multiples of its top rung
 _CURVES_BY_TOP = {140: 100, 395: 400, 1580: 150}  # how many curves the fit uses from each top rung
-_MEMBERS = 2048  # fewer than a forecast weighs, as the search needs hundreds of rounds
+_SAMPLES = 2048  # fewer than a forecast weighs, as the search needs hundreds of rounds
 _BATCH = 20  # curves at a time, few enough to stay in the processor's cache
 _WIDENINGS = (1.0, 1.1, 1.2, 1.3, 1.4, 1.5, 1.75, 2.0)
 _CHECKED_TOP = 395
+_PAIRED_REACHES = (2.5, 5, 12.5)  # 2, 4 and 10 times a table's rows, in units of its top rung
 _HALVINGS = (5, 4, 3, 2, 1.5, 1, 0.5, 0)  # the rungs below the top, as in a plan's ladder
 _PRECISE = 0.005  # a curve with a larger standard error beyond its top is too noisy to judge by
 
@@ -47,10 +52,11 @@ class Curves:
     sizes: Floats
     errors: Floats  # of shape (curves, sizes)
     standard_errors: Floats
+    data_sets: NDArray[np.int64] | None = None  # that of each curve
 
 
 def is_held_out(points: pd.DataFrame) -> pd.Series:
-    """For each point. Data sets with the same largest size may be variants, and stay together."""
+    """Whether each point is held out. Data sets of one size may be variants, and stay together."""
     largest = points.groupby("openml_id")["n"].max()
     originals = {variant: first for variant, first in _VARIANT_OF.items() if first in largest}
     kin = points["openml_id"].replace(originals).map(largest)
@@ -59,18 +65,21 @@ def is_held_out(points: pd.DataFrame) -> pd.Series:
     return kin.isin(held_out)
 
 
-def curves_from(points: pd.DataFrame, top: int, precise: float = _PRECISE) -> Curves:
+def curves_from(
+    points: pd.DataFrame, top: int, precise: float = _PRECISE, reaches: Sequence[float] = REACHES
+) -> Curves:
     """The curves that have all the sizes, leaving out the learner that only guesses."""
     points = points[points["learner"] != "DummyClassifier"]
     known = np.unique(points["n"])
     wanted = [top / 2**k for k in _HALVINGS if top / 2**k >= known[0]]
-    wanted += [top * reach for reach in REACHES]
+    wanted += [top * reach for reach in reaches]
     sizes = [known[np.argmin(np.abs(known - size))] for size in wanted]
     wide = points[points["n"].isin(sizes)].pivot(index=["openml_id", "learner"], columns="n")
     wide = wide.dropna()
-    wide = wide[wide["error_se"][sizes[-len(REACHES) :]].max(axis=1) <= precise]
+    wide = wide[wide["error_se"][sizes[-len(reaches) :]].max(axis=1) <= precise]
     errors, standard_errors = wide["error"][sizes].to_numpy(), wide["error_se"][sizes].to_numpy()
-    return Curves(top, np.array(sizes, dtype=float), errors, standard_errors)
+    data_sets = wide.index.get_level_values("openml_id").to_numpy()
+    return Curves(top, np.array(sizes, dtype=float), errors, standard_errors, data_sets)
 
 
 def fit_prior(points: pd.DataFrame) -> Prior:
@@ -95,47 +104,52 @@ def _likeliest_prior(points: pd.DataFrame) -> Prior:
             errors, standard_errors = curves.errors[batch], curves.standard_errors[batch]
             batches.append(Curves(top, curves.sizes, errors, standard_errors))
 
-    def surprise(log_constants: Floats) -> float:
+    def cost(log_constants: Floats) -> float:
         prior = Prior(*np.exp(log_constants))
         return -float(np.concatenate([_log_forecast(batch, prior) for batch in batches]).mean())
 
     names = [constant.name for constant in fields(Prior) if constant.name != "widening"]
     start = np.log([getattr(PRIOR, name) for name in names])
     bounds = np.log([_range_of(name) for name in names])
-    found = minimize(surprise, start, bounds=bounds, options={"ftol": 1e-4, "eps": 1e-4})
+    found = minimize(cost, start, bounds=bounds, options={"ftol": 1e-4, "eps": 1e-4})
     return Prior(*(float(f"{constant:.3g}") for constant in np.exp(found.x)))
 
 
 def _range_of(name: str) -> tuple[float, float]:
-    """Wide, but narrow enough that no member overflows."""
+    """Wide, but narrow enough that no sample overflows."""
     highest = {"exponent": 1.5, "exponent_sd": 1.0, "departure_growth": 1.0}
     return 0.001, highest.get(name, 3.0 if name.endswith("_sd") else 20.0)
 
 
 def _log_forecast(curves: Curves, prior: Prior) -> Floats:
     """ln p(beyond | rungs) = ln p(rungs and beyond) − ln p(rungs), for each curve."""
-    members = members_of(prior, _MEMBERS)
+    samples = posterior.draw_prior(prior, _SAMPLES)
 
     def log_evidence(count: int) -> Floats:
         sizes, errors = curves.sizes[:count], curves.errors[:, :count]
         noise = noise_covariance(prior, sizes, curves.standard_errors[:, :count])
-        measured = on_log_axes(sizes, errors, noise, curves.top)
-        return logsumexp(log_likelihoods(measured, members, prior), axis=1)
+        measured = posterior.on_log_axes(sizes, errors, noise, curves.top)
+        return logsumexp(posterior.log_likelihoods(measured, samples, prior), axis=1)
 
     return log_evidence(len(curves.sizes)) - log_evidence(len(curves.sizes) - len(REACHES))
 
 
+def _forecasts(
+    curves: Curves, chosen: Iterable[int], rungs: int, start: int, rng: Generator, prior: Prior
+) -> Iterator[Floats]:
+    """Draw each chosen curve at the sizes from the place `start` on, given its first `rungs`."""
+    known, wanted = curves.sizes[:rungs], curves.sizes[start:]
+    for k in chosen:
+        noise = noise_covariance(prior, known, curves.standard_errors[k, :rungs])
+        drawn, _ = draw_mean_curves(known, curves.errors[k, :rungs], noise, wanted, rng, prior)
+        yield drawn.clip(0, 1)
+
+
 def check_prior(curves: Curves, prior: Prior) -> pd.DataFrame:
     """For each reach: the 90% band's coverage, and medians of its width and of the misses."""
-    count = len(curves.sizes) - len(REACHES)
-    rungs, beyond = curves.sizes[:count], curves.sizes[count:]
-    rng = np.random.default_rng(0)
-    bands = []
-    for errors, standard_errors in zip(curves.errors, curves.standard_errors, strict=True):
-        noise = noise_covariance(prior, rungs, standard_errors[:count])
-        drawn, _ = draw_mean_curves(rungs, errors[:count], noise, beyond, rng, prior)
-        bands.append(np.quantile(drawn.clip(0, 1), QUANTILES, axis=0))
-    middle, low, high = np.moveaxis(np.array(bands), 1, 0)
+    count, rng = len(curves.sizes) - len(REACHES), np.random.default_rng(0)
+    drawn = _forecasts(curves, range(len(curves.errors)), count, count, rng, prior)
+    middle, low, high = np.stack([np.quantile(each, QUANTILES, axis=0) for each in drawn], axis=1)
     truth = curves.errors[:, count:]
     summary = {
         "reach": REACHES,
@@ -148,12 +162,45 @@ def check_prior(curves: Curves, prior: Prior) -> pd.DataFrame:
     return pd.DataFrame(summary)
 
 
+def forecast_leads(points: pd.DataFrame) -> pd.DataFrame:
+    """For each pair of learners on a data set and each reach: `chance_ahead`, and what came true.
+
+    `leads` says whether the second is ahead at the top rung. LCDB has no paired standard errors,
+    so that of a difference is taken as if the two means were independent.
+    """
+    curves = curves_from(points, _CHECKED_TOP, np.inf, _PAIRED_REACHES)
+    top, rng = len(curves.sizes) - len(_PAIRED_REACHES) - 1, np.random.default_rng(0)
+    rows = []
+    for data_set in np.unique(np.asarray(curves.data_sets)):
+        own = np.flatnonzero(curves.data_sets == data_set)
+        drawn = dict(zip(own, _forecasts(curves, own, top + 1, top, rng, PRIOR), strict=True))
+        for first, other in map(rng.permutation, itertools.combinations(own, 2)):
+            now, *later = curves.errors[other, top:] - curves.errors[first, top:]
+            if not np.any(later):  # one learner under two names
+                continue
+            at_top = rng.normal(now, np.hypot(*curves.standard_errors[[first, other], top]), DRAWS)
+            chances = (extend_difference(at_top, drawn[first], drawn[other], rng) < 0).mean(axis=0)
+            rows += [(data_set, p, now < 0, d < 0) for p, d in zip(chances, later, strict=True)]
+    return pd.DataFrame(rows, columns=["openml_id", "chance", "leads", "true_chance"]).astype(float)
+
+
+def brier_scores(leads: pd.DataFrame) -> dict[str, float]:
+    """That of the `chance`, and that of taking whoever `leads` now to stay ahead."""
+    return {key: np.mean((leads[key] - leads["true_chance"]) ** 2) for key in ("chance", "leads")}
+
+
+def read_points(path: str) -> pd.DataFrame:
+    """Read a file of learning curves, in the form that this module's docstring gives."""
+    with catching(lambda error: InputError(f"{path} holds no learning curves: {cause_of(error)}")):
+        return pd.read_csv(path, usecols=["openml_id", "learner", "n", "error", "error_se"])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("file")
     parser.add_argument("--check", action="store_true", help="try the constants in use")
     arguments = parser.parse_args()
-    points = pd.read_csv(arguments.file)
+    points = read_points(arguments.file)
     held_out = is_held_out(points)
     prior = PRIOR if arguments.check else fit_prior(points[~held_out])
     for constant in fields(prior):

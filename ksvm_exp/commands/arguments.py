@@ -1,11 +1,11 @@
-"""Split a sub-command's words into operands, `key=value` options and config directories."""
+"""Split a sub-command's arguments into operands, `key=value` options and config directories."""
 
 import os
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 
-from ksvm_exp.config.flags import take_flag
+from ksvm_exp.config.overrides import take_flag
 from ksvm_exp.errors import InputError, suggest
 
 _OPTION = re.compile(r"\+{0,2}([A-Za-z_][\w.]*)=(.*)", re.DOTALL)
@@ -20,22 +20,22 @@ class Arguments:
 
 
 def parse_arguments(
-    words: Sequence[str], options: Collection[str], groups: Collection[str] = ()
+    argv: Sequence[str], options: Collection[str], groups: Collection[str] = ()
 ) -> Arguments:
     """Accept the named `options`, and dotted overrides inside the Hydra `groups`."""
     parsed = Arguments()
-    rest, config_dirs = take_flag(words, "--config-dir", "-cd")
+    rest, config_dirs = take_flag(argv, "--config-dir", "-cd")
     parsed.config_dirs.extend(config_dirs)
-    for word in rest:
-        match = _OPTION.fullmatch(word)
+    for argument in rest:
+        match = _OPTION.fullmatch(argument)
         if match and match[1] in options:
             parsed.options[match[1]] = match[2]
         elif match and "." in match[1] and match[1].split(".")[0] in groups:
-            parsed.overrides.append(word)
-        elif match and not os.path.exists(word):  # noqa: PTH110  (Path raises on a long word)
+            parsed.overrides.append(argument)
+        elif match and not os.path.exists(argument):  # noqa: PTH110  (Path fails on long text)
             raise InputError(f"{match[1]} is not an option here. {suggest(match[1], options)}")
-        elif word.startswith("--"):
-            raise InputError(f"{word} is not an option here. Options look like key=value.")
+        elif argument.startswith("--"):
+            raise InputError(f"{argument} is not an option here. Options look like key=value.")
         else:
-            parsed.operands.append(word)
+            parsed.operands.append(argument)
     return parsed

@@ -1,22 +1,42 @@
-"""Do the intervals cover known truths? Repeat whole studies on problems with exact answers.
+"""Do the intervals cover known truths? Repeat whole studies on problems with known answers.
 
 usage: python -m ksvm_exp calibrate [repeats=8] [problems=[NAME,...]] [seed=0] [n_jobs=-1] [out=DIR]
        python -m ksvm_exp calibrate tables=FOLDER [metric=error] [learner=[NAME,...]] [pilots=4]
+       python -m ksvm_exp calibrate curves=FILE
 
-  threshold    a hard-margin SVM on the threshold, whose tail has a closed form
-  shattered    the construction behind the lower bound d/(32ε), whose risk ties with ε
-  test_set     the threshold again, scored on 4,000 test points
-  rare_delta   δ = 10⁻⁴ and 10⁻⁶ by subset simulation; it gets 40 of every 300 repeats
-  rays         the hard margin on rays, whose risk has an exact law
+Each problem is a column of the calibration matrix. `problems=matrix` names all of these:
+
+  exact            least squares at three d and three ε, with exact risks
+  test_noise       the same on 8 test points
+  limit            the same, with the learner's limit standing in for Lp(H)
+  coarse           the same on rungs that are a factor of 3 apart
+  precision        the same, with trials added until a precision is met
+  focus            the same with focus=true
+  four_deltas      the exponent of N in ln(1/δ)
+  steps            `shattered`, whose risk moves in steps and ties with ε
+  coarse_steps     the same on rungs that are a factor of 10 apart
+  span             an SVM on `margin` in huge d, drawn in the span of the sample
+  table, grouped_table
+                   least squares on a table, without and with groups
+  balanced, log, brier, auc, slope
+                   each loss on `logit`; log_test_set and so on score it on test points
+
+These fit the shipped learners, at 200 trials:
+
+  threshold, test_set, rare_delta
+                   a hard-margin SVM on the threshold: with exact risks, on 4,000 test points,
+                   and by subset simulation (40 of every 300 repeats)
+  shattered, rays  the same on the two hardest distributions (rays: 100 of every 300 repeats)
   least_squares, least_squares_test_set
-               least squares on Gaussian inputs, with exact risks and with test points
-  backtest     `plan` from 500-row pilots of synthetic problems, one pilot for 10 repeats
+  backtest         `plan` from 500-row pilots of synthetic problems, one pilot for 10 repeats
 
 With tables=, only `plan` is tried, on a folder or a list of your own files. Each needs 2,000
-distinct rows and its label last. The metric is error, auc, rmse or mae.
+distinct rows and its label last. The metric is error, balanced, auc, log, brier, rmse or mae.
+With curves=, `plan`'s chance_ahead is tried on the held-out part of LCDB's learning curves.
 
-It takes a minute or two as it is. With out=DIR it also saves every interval as CSV.
-The exit status is 1 if a study's coverage is below 95% by a binomial test at 1%.
+It takes a few minutes as it is. With out=DIR it also saves every interval as CSV. The exit status
+is 1 if, by a test at 1%, N or the verdicts are right less than 95% of the time, or another
+interval less than 93%.
 """
 
 import math
@@ -31,44 +51,52 @@ _TABLE_DEFAULTS: dict[str, Any] = {"metric": "error", "learner": "extra_trees", 
 _REPEATS_PER_PILOT = 10
 
 
-def main(words: list[str]) -> int:
-    from ksvm_exp.calibration.backtest_problems import SYNTHETIC_PROBLEMS
-    from ksvm_exp.calibration.truths import TRUTHS
+def main(argv: list[str]) -> int:
+    from ksvm_exp.calibration.columns import COLUMNS, MATRIX
+    from ksvm_exp.calibration.populations import SYNTHETIC_PROBLEMS
+    from ksvm_exp.config.settings import as_int, parse_n_jobs
     from ksvm_exp.store.files import write_csv
-    from ksvm_exp.study.values import check_n_jobs, whole
 
-    options = _options(words)
-    repeats = whole("repeats", options["repeats"], least=1, example=300)
-    seed, n_jobs = whole("seed", options["seed"], 0, example=1), check_n_jobs(options["n_jobs"])
+    options = _options(argv)
+    if "curves" in options:
+        _backtest_leads(options["curves"])
+        return 0
+    repeats = as_int("repeats", options["repeats"], least=1, example=300)
+    seed, n_jobs = as_int("seed", options["seed"], 0, example=1), parse_n_jobs(options["n_jobs"])
     if "tables" in options:
-        pilots = whole("pilots", options["pilots"], least=1, example=4)
-        truths, populations = [], _real_tables(options, seed)
+        pilots = as_int("pilots", options["pilots"], least=1, example=4)
+        columns, populations = [], _real_tables(options, seed)
     else:
-        names = _problem_names(options["problems"], [truth.name for truth in TRUTHS] + ["backtest"])
+        known = [column.name for column in COLUMNS] + ["backtest", "matrix"]
+        names = _problem_names(options["problems"], known)
         pilots = math.ceil(repeats / _REPEATS_PER_PILOT)
-        truths = [truth for truth in TRUTHS if truth.name in names]
+        columns = [c for c in COLUMNS if c.name in names or (c in MATRIX and "matrix" in names)]
         populations = list(SYNTHETIC_PROBLEMS) if "backtest" in names else []
     if options["out"]:
         Path(options["out"]).mkdir(parents=True, exist_ok=True)
 
     tables, covers = {}, True
-    if truths:
-        tables["intervals"], tables["coverage"], covers = _studies(truths, repeats, seed, n_jobs)
+    if columns:
+        tables["intervals"], tables["coverage"], covers = _studies(columns, repeats, seed, n_jobs)
     if populations:
-        tables["backtest"], tables["chances"] = _backtest(populations, pilots, seed, n_jobs)
+        tables |= _backtest(populations, pilots, seed, n_jobs)
     if options["out"]:
         for name, table in tables.items():
             write_csv(Path(options["out"], f"{name}.csv"), table)
     return 0 if covers else 1
 
 
-def _options(words: list[str]) -> dict[str, Any]:
+def _options(argv: list[str]) -> dict[str, Any]:
     from ksvm_exp.config.compose import parse_override
 
-    arguments = parse_arguments(words, [*_DEFAULTS, "tables", *_TABLE_DEFAULTS])
+    arguments = parse_arguments(argv, [*_DEFAULTS, "tables", "curves", *_TABLE_DEFAULTS])
     if arguments.operands:
         raise InputError(f"calibrate takes only key=value options, not {arguments.operands[0]}.")
     typed = arguments.options
+    if "curves" in typed:
+        if len(typed) > 1 or not Path(typed["curves"]).is_file():
+            raise InputError("curves= needs a file of learning curves, and no other option.")
+        return dict(typed)
     places = typed.pop("tables", None)  # a path need not follow Hydra's grammar
     given = dict(parse_override(f"{key}={text}", True) for key, text in typed.items())
     if places is None:
@@ -96,7 +124,7 @@ def _problem_names(asked: Any, known: list[str]) -> list[str]:
 
 
 def _real_tables(options: dict[str, Any], seed: int) -> list[Any]:
-    from ksvm_exp.calibration.backtest_tables import real_tables
+    from ksvm_exp.calibration.populations import real_tables
     from ksvm_exp.report.terminal import warn
 
     learners = [str(name) for name in _as_list(options["learner"])]
@@ -105,52 +133,61 @@ def _real_tables(options: dict[str, Any], seed: int) -> list[Any]:
     return populations
 
 
-def _studies(truths: list[Any], repeats: int, seed: int, n_jobs: int) -> tuple[Any, Any, bool]:
+def _studies(columns: list[Any], repeats: int, seed: int, n_jobs: int) -> tuple[Any, Any, bool]:
     import pandas as pd
 
     from ksvm_exp.calibration import coverage
-    from ksvm_exp.report.progress import shown_progress
+    from ksvm_exp.parallel.progress import progress_bar
     from ksvm_exp.report.terminal import print_table, say
-    from ksvm_exp.svm.ladder import warm_up
 
-    warm_up()
     parts = []
-    with shown_progress() as bar:
-        bar.begin("studies", sum(coverage.repeats_of(truth, repeats) for truth in truths))
-        for part in coverage.repeat_studies(truths, repeats, seed, n_jobs):
+    with progress_bar(True) as bar:
+        bar.begin("studies", sum(coverage.repeats_of(column, repeats) for column in columns))
+        for part in coverage.repeat_studies(columns, repeats, seed, n_jobs):
             parts.append(part)
             bar.advance()
-    intervals = pd.concat(parts).sort_values(["problem", "seed"], kind="stable")
+    intervals = pd.DataFrame([record for part in parts for record in part])
+    intervals = intervals[coverage.INTERVAL_COLUMNS].sort_values(["problem", "seed"], kind="stable")
     summary = coverage.summarise(intervals)
+    names = summary["problem"] + ", " + summary["law"].fillna(summary["quantity"])
     shown = {
-        f"{row.problem}, {row.quantity}": {
+        name: {
             "repeats": row.repeats,
-            "intervals": row.intervals,
-            "unresolved": row.unresolved,
+            "given": f"{1 - row.unresolved / row.intervals:.0%}",
             "coverage": _share(row.coverage, row.coverage_se),
             "bias": _share(row.bias, row.bias_se),
-            "half-width": f"{row.half_width:.1%}",
+            "half-width": _share(row.half_width, math.nan),
+            "spread": "" if math.isnan(row.spread_ratio) else f"{row.spread_ratio:.2f}",
         }
-        for row in summary.itertuples()
+        for name, row in zip(names, summary.itertuples(), strict=True)
     }
     say("Nominal 95% intervals against the truth (± one standard error):")
     print_table(pd.DataFrame.from_dict(shown, orient="index"))
-    short = summary[summary["p_value"] < coverage.SIGNIFICANCE]
-    for row in short.itertuples():
-        say(f"Coverage of {row.problem}, {row.quantity} is significantly below 95%.")
-    if short.empty:
-        say("No coverage is significantly below 95% (binomial test at 1%).")
-    return intervals, summary, short.empty
+    say(
+        "Given: how often there was an interval, or a decided verdict. A verdict's coverage is how "
+        "often it was not false. Spread: the standard error that is claimed, over the true one."
+    )
+    short = summary["p_value"] < coverage.SIGNIFICANCE
+    for name, quantity in zip(names[short], summary["quantity"][short], strict=True):
+        say(f"Coverage of {name} is significantly below {coverage.STANDARDS[quantity]:.0%}.")
+    if not short.any():
+        say("No coverage is significantly below its standard (binomial test at 1%).")
+    return intervals, summary, not short.any()
 
 
-def _backtest(populations: list[Any], pilots: int, seed: int, n_jobs: int) -> tuple[Any, Any]:
+def _backtest(populations: list[Any], pilots: int, seed: int, n_jobs: int) -> dict[str, Any]:
     import pandas as pd
 
-    from ksvm_exp.calibration.backtest import run_backtest, summarise, summarise_chances
-    from ksvm_exp.report.progress import shown_progress
+    from ksvm_exp.calibration.backtest import (
+        run_backtest,
+        summarise,
+        summarise_chances,
+        summarise_differences,
+    )
+    from ksvm_exp.parallel.progress import progress_bar
     from ksvm_exp.report.terminal import print_table, say
 
-    with shown_progress() as bar:
+    with progress_bar(True) as bar:
         backtest = run_backtest(populations, pilots, seed, n_jobs, bar)
     summary = summarise(backtest.cases)
     shown = {
@@ -176,7 +213,26 @@ def _backtest(populations: list[Any], pilots: int, seed: int, n_jobs: int) -> tu
     chances = summarise_chances(backtest.chances)
     pairs = [f"{row.chance:.0%} for {row.true_chance:.0%}" for row in chances.itertuples()]
     say(f"The mean chance that was given, for the true one: {', '.join(pairs)}.")
-    return backtest.cases, backtest.chances
+    for kind, share in summarise_differences(backtest.differences).items():
+        say(f"The interval of the {kind} difference between learners covered {share:.0%}.")
+    tables = {"backtest": backtest.cases, "chances": backtest.chances}
+    return tables | ({"differences": backtest.differences} if len(backtest.differences) else {})
+
+
+def _backtest_leads(path: str) -> None:
+    from ksvm_exp.calibration import refit
+    from ksvm_exp.calibration.backtest import summarise_chances
+    from ksvm_exp.report.terminal import print_table, say
+
+    points = refit.read_points(path)
+    leads = refit.forecast_leads(points[refit.is_held_out(points)])
+    data_sets, scores = leads["openml_id"].nunique(), refit.brier_scores(leads)
+    say(f"chance_ahead on {data_sets} held-out data sets, by fifths of its range:")
+    print_table(summarise_chances(leads).round(3))
+    say(
+        f'Its Brier score is {scores["chance"]:.3f}; that of "the leader stays ahead" is '
+        f"{scores['leads']:.3f}."
+    )
 
 
 def _as_list(value: Any) -> list[Any]:
@@ -184,7 +240,9 @@ def _as_list(value: Any) -> list[Any]:
 
 
 def _share(value: Any, error: Any) -> str:
-    return f"{value:.1%} (one repeat)" if math.isnan(error) else f"{value:.1%} ± {error:.1%}"
+    if math.isnan(value):
+        return ""
+    return f"{value:.1%}" if math.isnan(error) else f"{value:.1%} ± {error:.1%}"
 
 
 def _factor(value: Any) -> str:

@@ -13,10 +13,10 @@ from ksvm_exp.commands.arguments import parse_arguments
 from ksvm_exp.errors import InputError
 
 
-def main(words: list[str]) -> int:
+def main(argv: list[str]) -> int:
     from ksvm_exp.config.compose import parse_override
 
-    arguments = parse_arguments(words, ["eps", "delta", "best_risk"])
+    arguments = parse_arguments(argv, ["eps", "delta", "best_risk"])
     view = dict(parse_override(f"{key}={text}", True) for key, text in arguments.options.items())
     runs = [run for name in arguments.operands or ["runs"] for run in _runs_in(Path(name))]
     status = 0

@@ -12,8 +12,8 @@ from ksvm_exp.commands.arguments import parse_arguments
 from ksvm_exp.errors import InputError, RunError
 
 
-def main(words: list[str]) -> int:
-    arguments = parse_arguments(words, ("out",))
+def main(argv: list[str]) -> int:
+    arguments = parse_arguments(argv, ("out",))
     if arguments.operands or arguments.config_dirs:
         word = (arguments.operands or ["--config-dir"])[0]
         raise InputError(f"lecture takes only out=DIR, not {word}.")

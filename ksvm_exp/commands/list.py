@@ -1,20 +1,26 @@
-"""List the sweeps, distributions, kernels and learners.
+"""List the sweeps, distributions, kernels, learners and losses.
 
 usage: python -m ksvm_exp list [--config-dir DIR]
 """
 
 from ksvm_exp.commands.arguments import parse_arguments
-from ksvm_exp.config import catalogue
+from ksvm_exp.config.files import checked_directories, option_files, summary_of
 from ksvm_exp.errors import InputError
+from ksvm_exp.scorers import SCORERS
 
 
-def main(words: list[str]) -> int:
-    arguments = parse_arguments(words, ["--config-dir"])
+def main(argv: list[str]) -> int:
+    arguments = parse_arguments(argv, ["--config-dir"])
     if arguments.operands:
         raise InputError(f"list takes only --config-dir DIR, not {arguments.operands[0]}.")
-    directories = catalogue.checked_directories(arguments.config_dirs)
+    directories = checked_directories(arguments.config_dirs)
     for group in ("sweep", "distribution", "kernel", "learner"):
         print(f"{group}=")
-        for name, path in catalogue.option_files(group, directories).items():
-            print(f"  {name:<13} {catalogue.describe(path)}")
+        for name, path in option_files(group, directories).items():
+            print(f"  {name:<15} {summary_of(path)}")
+    print("loss=")
+    print(f"  {'auto':<16}The distribution's own loss")
+    for scorer in SCORERS.values():
+        if scorer.in_studies:
+            print(f"  {scorer.name:<16}{scorer.words[:1].upper()}{scorer.words[1:]}")
     return 0

@@ -37,34 +37,35 @@ from ksvm_exp.errors import InputError, cause_of, suggest
 
 if TYPE_CHECKING:
     from ksvm_exp.kernels import Kernel
-    from ksvm_exp.kernels.mercer.finite import MercerResult
-    from ksvm_exp.kernels.mercer.spectrum import Spectrum
+    from ksvm_exp.kernels.mercer import MercerResult
+    from ksvm_exp.kernels.spectrum import Spectrum
     from ksvm_exp.kernels.validation import Bounds, Matrix
 
 _OPTIONS = ("d", "low", "high", "points", "distribution", "pairwise", "seed")
 _SHOWN_EIGENVALUES = 5
+_NODES, _PAIRWISE_NODES = 1000, 256  # a pairwise function takes a Python call for each entry
 
 
-def main(words: list[str]) -> int:
-    arguments = _parse(words)
+def main(argv: list[str]) -> int:
+    arguments = _parse(argv)
+    from ksvm_exp.kernels.validation import ContractError
+
     try:
         return _check(arguments)
-    except InputError as error:
+    except ContractError as error:
         # The library's advice is in Python; here it is an option, or a key in the YAML file.
-        in_python = "as FunctionKernel(function, pairwise=True)"
-        here = "in a FunctionKernel, with pairwise: true"
         if any(":" in operand for operand in arguments.operands):
-            here = "with the option pairwise=true"
-        raise InputError(str(error).replace(in_python, here)) from None
+            raise InputError(error.with_advice("with the option pairwise=true")) from None
+        raise InputError(error.with_advice("in a FunctionKernel, with pairwise: true")) from None
 
 
-def _parse(words: list[str]) -> Arguments:
-    for key, _, value in (word.partition("=") for word in words):
+def _parse(argv: list[str]) -> Arguments:
+    for key, _, value in (argument.partition("=") for argument in argv):
         if key == "kernel" and value:
             raise InputError(f"mercer takes the kernel's name alone. Write mercer {value}.")
         if key in ("sigma", "gamma", "degree", "nu") and value:
             raise InputError(f"{key} belongs to a kernel option. Write kernel.NAME.{key}={value}.")
-    return parse_arguments(words, _OPTIONS, groups=("kernel", "distribution"))
+    return parse_arguments(argv, _OPTIONS, groups=("kernel", "distribution"))
 
 
 def _check(arguments: Arguments) -> int:
@@ -73,7 +74,7 @@ def _check(arguments: Arguments) -> int:
             "mercer takes one kernel: an option such as rbf, module:function or file.py:function."
         )
     from ksvm_exp.kernels import check_mercer, find_counterexample
-    from ksvm_exp.kernels.mercer.search import DIMENSIONS
+    from ksvm_exp.kernels.mercer import DIMENSIONS
 
     options = arguments.options
     points, bounds, seed = _points(options), _bounds(options), _parsed(options, "seed", 0)
@@ -139,7 +140,9 @@ def _bounds(options: dict[str, str]) -> Bounds | None:
 
 
 def _overrides(arguments: Arguments, group: str) -> list[str]:
-    return [word for word in arguments.overrides if word.lstrip("+").startswith(f"{group}.")]
+    return [
+        argument for argument in arguments.overrides if argument.lstrip("+").startswith(f"{group}.")
+    ]
 
 
 def _kernel(arguments: Arguments) -> Kernel:
@@ -150,7 +153,7 @@ def _kernel(arguments: Arguments) -> Kernel:
     if name.endswith(".py"):
         raise InputError(f"name the function too, as in {name}:my_kernel.")
     if ":" not in name:
-        from ksvm_exp.config.compose import build_option
+        from ksvm_exp.config.build import build_option
 
         found = build_option("kernel", name, overrides, arguments.config_dirs)
     elif overrides:
@@ -205,7 +208,7 @@ def _continuous_case(
     """The spectrum in the first dimension that the function accepts, and the check of its sign."""
     from ksvm_exp.kernels import mercer_spectrum
 
-    n = 256 if getattr(kernel, "pairwise", False) else 1000  # a Python call for each entry
+    n = _PAIRWISE_NODES if getattr(kernel, "pairwise", False) else _NODES
     reasons = []
     for d in dimensions:
         title, law = _distribution(arguments, d, bounds)
@@ -229,7 +232,8 @@ def _distribution(
     if bounds and name != "uniform":
         raise InputError(f"distribution={name} ignores low and high. Use distribution=uniform.")
     if name not in ("normal", "uniform"):
-        from ksvm_exp.config.compose import build_option, option_names
+        from ksvm_exp.config.build import build_option
+        from ksvm_exp.config.files import option_names
 
         known = ["normal", "uniform", *option_names("distribution", arguments.config_dirs)]
         if name not in known:

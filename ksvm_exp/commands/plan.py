@@ -7,23 +7,26 @@ FILE is CSV, TSV, xlsx, Parquet, ARFF or LIBSVM, with one row for each case.
 The question
   target=0.1         the error (or AUC) to reach; without it, see what more rows would buy
   delta=0.1          the chance of missing the target that you accept
-  metric=NAME        error (default), balanced (for rare classes) or auc;
-                     for a numeric label, rmse or mae
-  learner=NAME       extra_trees (default), forest or knn; for classes also logistic, svm or
-                     svm_cv; for numbers also ridge or svr; or your own with --config-dir DIR.
+  metric=NAME        error (default), balanced (for rare classes) or auc; for probabilities,
+                     log or brier; for a numeric label, rmse or mae
+  learner=NAME       extra_trees (default), forest, boosting or knn; for classes also logistic, svm
+                     or svm_cv; for numbers also ridge or svr; or your own with --config-dir DIR.
                      Set parameters as in learner.svm.C=10 kernel=linear
+  learner=A,B        compare these on the same subsets
+  test_precision=H   find the test rows for a 95% interval of ± H (default: a tenth of the error)
   scale=false        give the learner the numbers as they are (default: standardised)
 
 The columns, by name or by position from 1
   label=COLUMN       what to predict (default: the last column)
   groups=COLUMN      rows that share a value are never split between training and test
   group_pattern=RE   group by a part of that column, such as '(.*)_' for S01_1 and S01_2
+  ordered=true       the rows are in time order: neighbours are never split up
   ignore=A,B         leave these out
   keep=A,B           use these although they look like ids
   categorical=A,B    read these as categories although they hold numbers
 
 The file, where it is not read as you meant
-  missing=-999,x     further marks for a gap
+  missing=-999,x     further marks for a missing value
   decimal=comma      or point
   sep=semicolon      or comma, tab, pipe, space, or any one character
   header=false       whether the first line holds names
@@ -41,34 +44,42 @@ The work
 
 import csv
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ksvm_exp.commands.arguments import parse_arguments
 from ksvm_exp.errors import InputError
 from ksvm_exp.tables.options import LIST_OPTIONS, OPTION_NAMES, TableOptions
 
-_PLAN_OPTIONS = ("target", "delta", "metric", "sizes", "trials", "seed", "scale")
+if TYPE_CHECKING:
+    from ksvm_exp.planning.result import Plan
+
+_NAMES_SHOWN = 40
+_PLAN_OPTIONS = ("target", "delta", "metric", "sizes", "trials", "seed", "scale", "test_precision")
 _OTHERS = ("learner", "kernel", "n_jobs", "out")
 _TRUTH = {"true": True, "yes": True, "false": False, "no": False}
 
 
-def main(words: list[str]) -> int:
+def main(argv: list[str]) -> int:
     keys = (*_PLAN_OPTIONS, *OPTION_NAMES, *_OTHERS)
-    arguments = parse_arguments(words, keys, ("learner", "kernel"))
+    arguments = parse_arguments(argv, keys, ("learner", "kernel"))
     if len(arguments.operands) != 1:
         given = f", and got {' '.join(arguments.operands)}" if arguments.operands else ""
         raise InputError(f"plan takes one file{given}. Try: plan data.csv target=0.1")
     values = {key: _parse(key, text) for key, text in arguments.options.items()}
-    if values.get("metric") in ("rmse", "mae") and "%" in arguments.options.get("target", ""):
-        raise InputError(f"For metric={values['metric']}, give target in the label's units, not %.")
+    for key in ("target", "test_precision"):
+        if values.get("metric") in ("rmse", "mae") and "%" in arguments.options.get(key, ""):
+            raise InputError(
+                f"For metric={values['metric']}, give {key} in the label's units, not %."
+            )
     kernel = [f"kernel={values['kernel']}"] if "kernel" in values else []
 
+    import joblib
+
+    from ksvm_exp.parallel.progress import progress_bar
     from ksvm_exp.planning import text
-    from ksvm_exp.planning.api import run_plan
+    from ksvm_exp.planning.api import prepare_plan
     from ksvm_exp.planning.learner import DEFAULT_LEARNER
-    from ksvm_exp.planning.options import PlanOptions
-    from ksvm_exp.planning.preparation import prepare_plan
-    from ksvm_exp.report.progress import shown_progress
+    from ksvm_exp.planning.question import PlanOptions
 
     prepared = prepare_plan(
         arguments.operands[0],
@@ -78,16 +89,53 @@ def main(words: list[str]) -> int:
         overrides=[*kernel, *arguments.overrides],
         config_dirs=arguments.config_dirs,
     )
-    print(text.understood(prepared), flush=True)
-    if prepared.warnings:
-        print(text.warning_lines(prepared.warnings), flush=True)
+    table, preview = prepared.experiments[0].table, prepared.preview()
+    facts = text.facts(preview, _NAMES_SHOWN)
+    if not table.has_classes:
+        facts["Label"] += f", numbers from {table.y.min():,.6g} to {table.y.max():,.6g}"
+    for name, fact in facts.items():
+        _show(fact, f"{name:<12}")
+    for warning in preview.warnings:
+        _show(f"warning: {warning}")
 
     out = Path(values["out"]).expanduser() if "out" in values else prepared.default_directory()
-    n_jobs = values.get("n_jobs", _default_workers(prepared.table.X.size))
-    with shown_progress() as bar:
-        result = run_plan(prepared, n_jobs, out, bar)
-    print(f"\n{text.summary(result, already_said=prepared.warnings)}\n\nWritten to {out}")
-    return 1 if result.status == "failed" else 0
+    # A large table gets fewer workers, as each holds its own subsets and its own model.
+    workers = min(joblib.cpu_count(), 4 if table.X.size < 500_000 else 2)
+    with progress_bar(True) as bar:
+        result = prepared.run(values.get("n_jobs", workers), out, bar)
+    for warning in result.warnings:
+        if warning not in preview.warnings:
+            _show(f"warning: {warning}")
+    _show_result(result)
+    print(f"\nWritten to {out}")
+    return 1 if any(own.status == "failed" for own in result.each) else 0
+
+
+def _show(text: str, heading: str = "") -> None:
+    """Print a line without any control character that it holds. After a heading, wrap it."""
+    from ksvm_exp.report.terminal import say
+    from ksvm_exp.report.text.wording import one_line
+
+    if heading:
+        say(one_line(text), heading)
+    else:
+        print(one_line(text), flush=True)
+
+
+def _show_result(plan: "Plan") -> None:
+    import pandas as pd
+
+    from ksvm_exp.planning import report, text
+    from ksvm_exp.report.terminal import print_table, say
+
+    for section in (report.outlook(plan), report.differences(plan)):
+        if section and (table := section.table):
+            print(f"\n{section.title}, by {table.heads[0]}:")
+            texts = [[entry.text for entry in row] for row in table.rows]
+            print_table(pd.DataFrame(texts, columns=table.heads).set_index(table.heads[0]))
+            say(section.text)
+    for line in ["", text.guessing(plan), "", *plan.answer.split("\n")]:
+        _show(line)
 
 
 def _parse(key: str, text: str) -> Any:
@@ -97,7 +145,7 @@ def _parse(key: str, text: str) -> Any:
         raise InputError(f"{key}= needs a value after it.")
     if key == "sizes":
         return [_number(key, item) for item in _items(text)]
-    if key in ("target", "delta", "trials", "seed", "n_jobs"):
+    if key in ("target", "delta", "trials", "seed", "n_jobs", "test_precision"):
         return _number(key, text)
     if key == "scale":
         return _TRUTH.get(text.lower(), text)
@@ -105,7 +153,7 @@ def _parse(key: str, text: str) -> Any:
 
 
 def _items(text: str) -> list[str]:
-    """`a,b` or `[a,b]`; an item with a comma in it goes in double quotes."""
+    """Split `a,b` or `[a,b]`. An item with a comma in it goes in double quotes."""
     if text.startswith("[") and text.endswith("]"):
         text = text[1:-1]
     items = next(csv.reader([" ".join(text.splitlines())], skipinitialspace=True), [])
@@ -120,10 +168,3 @@ def _number(key: str, text: str) -> float:
     except ValueError:
         raise InputError(f"{key} must be a number, and is {text!r}.") from None
     return int(value) if value.is_integer() else value
-
-
-def _default_workers(cells: int) -> int:
-    """Each worker holds its own subsets and its own model, so large tables get fewer."""
-    import joblib
-
-    return min(joblib.cpu_count(), 4 if cells < 500_000 else 2)

@@ -3,55 +3,47 @@
 import time
 
 from ksvm_exp.config.files import to_yaml
-from ksvm_exp.config.flags import take_flag
+from ksvm_exp.config.overrides import take_flag
+from ksvm_exp.config.study import StudyConfig, read_config
 from ksvm_exp.errors import InputError
-from ksvm_exp.study.request import Invocation, read_request
 
 
-def main(words: list[str]) -> int:
-    words, shown = take_flag(words, "--cfg", "-c")
-    invocation = read_request([word for word in words if word not in ("--dry-run", "--resolve")])
+def main(argv: list[str]) -> int:
+    argv, shown = take_flag(argv, "--cfg", "-c")
+    config = read_config([text for text in argv if text not in ("--dry-run", "--resolve")])
     if unknown := set(shown) - {"job"}:
         raise InputError(f"--cfg {min(unknown)} has nothing to show. Use --cfg job.")
     if shown:
-        print(to_yaml(invocation.config), end="")
+        print(to_yaml(config.written), end="")
     else:
-        _run(invocation, dry_run="--dry-run" in words)
+        _run(config, dry_run="--dry-run" in argv)
     return 0
 
 
-def _run(invocation: Invocation, dry_run: bool) -> None:
+def _run(config: StudyConfig, dry_run: bool) -> None:
+    from ksvm_exp.parallel.progress import duration, progress_bar
     from ksvm_exp.report import terminal
-    from ksvm_exp.report.progress import duration, shown_progress
-    from ksvm_exp.study import notices
-    from ksvm_exp.study.grid import make_study
-    from ksvm_exp.study.halving import CELLS_PER_SEARCH
-    from ksvm_exp.study.search import make_searches
+    from ksvm_exp.study.dry_run import forecast
+    from ksvm_exp.study.expand import make_study
     from ksvm_exp.study.terminal import show_forecast, show_plan
     from ksvm_exp.study.workflow import run_and_report
 
     started = time.monotonic()
-    study = make_study(invocation.config)
-    settings, searches = study.settings, make_searches(study.searches)
-    winners = [search.typical_cell for search in searches]  # stand-ins, until they are known
-    cells = study.cells + winners
-    show_plan(study, searches)
-    if notice := notices.method_notice(cells, settings):
-        terminal.say(notice)
-    terminal.warn(notices.early_warnings(cells, settings))
+    study = make_study(config)
+    show_plan(study)
     if dry_run:
-        from ksvm_exp.study.dry_run import forecast
-
-        show_forecast(forecast(study.cells + CELLS_PER_SEARCH * winners, settings))
+        with progress_bar(True) as progress:
+            estimate = forecast(study, progress)
+        show_forecast(estimate)
         return
     try:
-        with shown_progress() as progress:
-            completed = run_and_report(invocation, study, progress, terminal.warn)
+        with progress_bar(True) as progress:
+            analysis, new_rows = run_and_report(study, progress, terminal.warn)
     except KeyboardInterrupt as interruption:
         interruption.add_note(f"Run the same command again to resume {study.directory}.")
         raise
-    terminal.show_results(completed.analysis)
+    terminal.show_results(analysis)
     where = f"Tables are in {study.directory}"
-    if settings.figures:
+    if config.run.figures:
         where += f"; open {study.directory / 'report.html'}"
-    print(f"\n{completed.new_rows:,} new rows in {duration(time.monotonic() - started)}. {where}")
+    print(f"\n{new_rows:,} new rows in {duration(time.monotonic() - started)}. {where}")

@@ -3,6 +3,7 @@
 from ksvm_exp.distributions.base import Distribution
 from ksvm_exp.distributions.gaussian_linear import GaussianLinear
 from ksvm_exp.distributions.harmonic import Harmonic
+from ksvm_exp.distributions.logit import Logit
 from ksvm_exp.distributions.orange import Orange
 from ksvm_exp.distributions.parabola import Parabola
 from ksvm_exp.distributions.radial import Ball, Radial
@@ -19,6 +20,7 @@ __all__ = [
     "GaussianLinear",
     "Halfspace",
     "Harmonic",
+    "Logit",
     "Margin",
     "Orange",
     "Parabola",

@@ -1,8 +1,9 @@
 """What every distribution has, and what it may know of itself."""
 
+import inspect
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Any, ClassVar, NamedTuple
@@ -11,8 +12,7 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from ksvm_exp.distributions.hypotheses import Hypotheses, Population, Scorer
-from ksvm_exp.distributions.inheritance import drop_inherited_closed_forms
+from ksvm_exp.distributions.hypotheses import ExactRisk, Hypotheses, Population
 from ksvm_exp.errors import InputError
 from ksvm_exp.losses import TEST_BLOCK, ZERO_ONE, Loss
 
@@ -25,7 +25,8 @@ _FIRST_BLOCK, _LARGEST_BLOCK = 64, 1024
 
 
 def signs(positive: NDArray[np.bool_]) -> Labels:
-    return np.where(positive, 1.0, -1.0)
+    """+1 where true and −1 elsewhere; ten times as fast as np.where, which branches."""
+    return (np.asarray(positive, dtype=np.int8) * 2 - 1).astype(np.float64)
 
 
 def is_number(value: Any) -> bool:
@@ -52,6 +53,34 @@ class HeldOut(NamedTuple):
     excess: Callable[[Floats], Floats]  # of predictions at X, one row for each rule
     # In a finite population: the largest N at which each point is still new to the learner.
     unseen_up_to: NDArray[np.intp] | None = None
+
+    def unseen_among(self, count: int, n: int) -> slice | NDArray[np.intp]:
+        """Which of the first `count` points a learner has not seen among n training points."""
+        if self.unseen_up_to is None:
+            return slice(count)
+        return np.flatnonzero(self.unseen_up_to[:count] >= n)
+
+    def constant_excess(self, labels: Sequence[int]) -> Floats:
+        """The excess of predicting each class at each point, of shape (classes, points)."""
+        return self.excess(np.outer(labels, np.ones(len(self.X))))
+
+    def truth(self, labels: Sequence[int]) -> Floats:
+        """P[y = class | x], of shape (points, classes); one-hot for the rows of a table.
+
+        Under the 0–1 loss a class's excess is max P − P[class], and the P add up to 1.
+        """
+        excess = self.constant_excess(labels)
+        likeliest = (1 + excess.sum(axis=0)) / len(labels)
+        probabilities = (likeliest - excess).T
+        return np.where(probabilities > 1e-15, probabilities, 0)  # an impossible class gets 0
+
+
+class Quadrature(NamedTuple):
+    """Weighted points, on which a sum gives an expectation over the distribution."""
+
+    X: Points
+    truth: Floats  # (points, 2): the probabilities of −1 and +1
+    weights: Floats
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,7 +120,10 @@ class Distribution(ABC):
     def __init_subclass__(cls, shipped: bool = False, **options: Any) -> None:
         super().__init_subclass__(**options)
         cls.shipped = shipped
-        drop_inherited_closed_forms(cls, Distribution)
+        _drop_inherited_closed_forms(cls)
+        parent = cls.__mro__[1]
+        if vars(parent).get("shipped") and not _overrides_sampler(cls, parent):
+            cls.shipped = True  # it only renames a shipped class, or changes its defaults
 
     def __post_init__(self) -> None:
         if not isinstance(self.d, Integral) or self.d < 1:
@@ -145,6 +177,11 @@ class Distribution(ABC):
         """The lowest degree of a polynomial that gives the Bayes rule, if known."""
         return None
 
+    @property
+    def log_odds_degree(self) -> int | None:
+        """The degree of ln(P[y = +1 | x]/P[y = −1 | x]), if that is known to be a polynomial."""
+        return None
+
     def line_disagreement(self, W: Floats, b: Floats) -> Floats:
         """P[sign(wᵀx + b) differs from the Bayes rule] for each row w of W; sign(0) is −1."""
         raise NotImplementedError
@@ -154,17 +191,34 @@ class Distribution(ABC):
         """Whether `line_disagreement` gives a line's risk: the noise must be the same for all x."""
         kind = type(self)
         return (
-            self.loss == ZERO_ONE
+            self.loss.has_signed_labels
+            and not self.loss.is_custom
             and kind.line_disagreement is not Distribution.line_disagreement
             and kind.flip_probability is Distribution.flip_probability
             and kind.excess_at is Distribution.excess_at
         )
 
+    def line_quadrature(self, w: Floats, b: float) -> Quadrature:
+        """Points along w, each with the class probabilities given its value of wᵀx.
+
+        They give the exact risk of a linear rule under every scorer, even one that jumps where
+        wᵀx + b = 0. Define `bayes_quadrature` with it.
+        """
+        raise NotImplementedError
+
+    def bayes_quadrature(self) -> Quadrature:
+        """Points that give the exact Bayes risk under every scorer."""
+        raise NotImplementedError
+
+    @property
+    def has_line_quadrature(self) -> bool:
+        return type(self).line_quadrature is not Distribution.line_quadrature
+
     def risk_from(self, disagreement: Any) -> Any:
         """The risk of a rule for two classes that differs this often from the Bayes rule."""
         return self.noise + (1 - 2 * self.noise) * disagreement
 
-    def exact_risk(self, learner: Hypotheses) -> Scorer | None:
+    def exact_risk(self, learner: Hypotheses) -> ExactRisk | None:
         """A function that gives the risks of this learner's rules without test points."""
         if learner.linear and self.scores_lines:
             return lambda rules: self.risk_from(self.line_disagreement(*rules.lines()))
@@ -172,6 +226,8 @@ class Distribution(ABC):
 
     def best_risk(self, learner: Hypotheses) -> tuple[float, str] | None:
         """Lp(H), and its source: "bayes" if H comes as close as that, and otherwise "exact"."""
+        if self.population_size() is not None:  # a table's Bayes risk is not known
+            return None
         needed = self.boundary_degree
         if learner.universal or (needed is not None and (learner.degree or 0) >= needed):
             return float(self.bayes_risk), "bayes"
@@ -226,15 +282,23 @@ class Distribution(ABC):
         return spec
 
     def for_learner(self, learner: Hypotheses) -> "Distribution":
-        """Itself, unless its labels can be read both as classes and as numbers."""
+        """The distribution with its labels as classes or as numbers, where both are possible."""
         return self
 
     def population_size(self) -> int | None:
         """How many rows there are to draw; None if there is no end to them."""
         return None
 
+    def largest_training_size(self) -> int | None:
+        """The most training rows that leave some row to test on; None if there is no end."""
+        return None
+
+    def scatters_test_rows(self, count: int) -> bool:
+        """Whether this many test rows are a sample from all the groups of a table."""
+        return False
+
     def notes_for_user(self) -> list[str]:
-        """What was assumed or changed in making it."""
+        """Sentences on what was assumed of the user's data, or changed in it."""
         return []
 
     def draw_training(self, n: int, rng_of: Callable[[int], Generator]) -> tuple[Points, Labels]:
@@ -247,3 +311,76 @@ class Distribution(ABC):
         """The first `count` points of one of a trial's blocks of test points."""
         X = np.ascontiguousarray(self.sample_inputs(TEST_BLOCK, rng), dtype=np.float64)[:count]
         return HeldOut(X, lambda predictions: self.excess_at(X, predictions))
+
+
+# A subclass that may have changed the sampler inherits none of these from its parent.
+CLOSED_FORMS = (
+    "radius",
+    "boundary_degree",
+    "log_odds_degree",
+    "line_disagreement",
+    "scores_lines",
+    "line_quadrature",
+    "exact_risk",
+    "best_risk",
+    "floor_risk",
+    "proved_margin",
+    "known_facts",
+    "sample_profile",
+    "rank_for_splitting",
+    "population",
+)
+_SAMPLER = (
+    "sample",
+    "sample_inputs",
+    "bayes_rule",
+    "flip_probability",
+    "excess_at",
+    "for_trial",
+    "draw_training",
+    "draw_test",
+)
+
+
+def _drop_inherited_closed_forms(cls: type) -> None:
+    """Give `cls` the defaults, which mean "unknown", where it cannot trust its parent's forms."""
+    for name in CLOSED_FORMS:
+        owner = _owner(cls, name)
+        if owner not in (cls, Distribution) and _may_sample_otherwise(cls, owner):
+            setattr(cls, name, vars(Distribution)[name])
+
+
+def _may_sample_otherwise(cls: type, owner: type) -> bool:
+    """Whether `cls` may sample otherwise than a parent for which the forms of `owner` hold."""
+    for parent in cls.__mro__[1:]:
+        is_sampler = issubclass(parent, Distribution) and not inspect.isabstract(parent)
+        if not is_sampler or not issubclass(parent, owner):
+            continue  # an abstract parent's forms are meant for its subclasses
+        if vars(cls).get("shipped") and vars(parent).get("shipped"):
+            return True  # each shipped class states the forms that hold for it
+        if _overrides_sampler(cls, parent):
+            return True
+    return False
+
+
+def _overrides_sampler(cls: Any, parent: Any) -> bool:
+    """A shipped sampler runs through helpers, so there every member counts but the parameters."""
+    names: Sequence[str] = _SAMPLER
+    if vars(parent).get("shipped"):
+        passive = {"shipped", "_abc_impl", *getattr(parent, "__dataclass_fields__", ())}
+        members = (name for name in dir(parent) if not name.startswith("__"))
+        names = [name for name in (*members, "__post_init__") if name not in passive]
+    overrides_member = any(_owner(cls, name) is not _owner(parent, name) for name in names)
+    return overrides_member or not _is_same_loss(cls.loss, parent.loss)
+
+
+def _is_same_loss(own: Any, inherited: Any) -> bool:
+    """Whether `own` is the inherited loss, or a copy or subclass that changes nothing in it."""
+    if not all(isinstance(loss, Loss) and not loss.is_custom for loss in (own, inherited)):
+        return own is inherited
+    return own.standard is inherited.standard and own.labels == inherited.labels
+
+
+def _owner(cls: type, name: str) -> type:
+    """The class from which `cls` gets this attribute."""
+    return next(owner for owner in cls.__mro__ if name in vars(owner))

@@ -4,11 +4,11 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from numpy.random import Generator
 
 from ksvm_exp.distributions.base import Distribution, Floats, Labels, Points, is_number
-from ksvm_exp.distributions.hypotheses import Hypotheses, Rules, Scorer
+from ksvm_exp.distributions.hypotheses import ExactRisk, Hypotheses, Rules
+from ksvm_exp.distributions.sphere import normal_profile
 from ksvm_exp.errors import InputError
 from ksvm_exp.losses import Squared
 
@@ -28,6 +28,7 @@ class GaussianLinear(Distribution, shipped=True):
 
     Examples
     --------
+    >>> import numpy as np
     >>> distribution = GaussianLinear(d=3, signal=2.0, noise=0.5)
     >>> distribution.bayes_rule(np.eye(3)), distribution.bayes_risk
     (array([2., 0., 0.]), 0.25)
@@ -51,9 +52,9 @@ class GaussianLinear(Distribution, shipped=True):
         return self.signal * X[:, 0]
 
     def sample_profile(self, n: int, rng: Generator) -> Floats:
-        return np.column_stack([rng.standard_normal(n), np.sqrt(rng.chisquare(self.d - 1, n))])
+        return normal_profile(n, 1, self.d, rng)
 
-    def exact_risk(self, learner: Hypotheses) -> Scorer | None:
+    def exact_risk(self, learner: Hypotheses) -> ExactRisk | None:
         def risks(rules: Rules) -> Floats:
             W, b = rules.lines()
             excess = (W[:, 0] - self.signal) ** 2 + (W[:, 1:] ** 2).sum(axis=1) + b**2

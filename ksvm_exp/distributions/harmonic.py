@@ -1,5 +1,6 @@
 """A target that lies in one eigenspace of every rotation-invariant kernel."""
 
+import math
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -9,7 +10,7 @@ from numpy.random import Generator
 
 from ksvm_exp.distributions.base import DimensionError, Distribution, Floats, Labels, Points
 from ksvm_exp.distributions.hypotheses import Hypotheses
-from ksvm_exp.distributions.sphere import sample_sphere
+from ksvm_exp.distributions.sphere import normal_profile, sample_sphere
 from ksvm_exp.errors import InputError
 from ksvm_exp.losses import Squared
 
@@ -60,9 +61,7 @@ class Harmonic(Distribution, shipped=True):
         return np.prod(X[:, : self.degree] * scales, axis=1)
 
     def sample_profile(self, n: int, rng: Generator) -> Floats:
-        first = rng.standard_normal((n, self.degree))
-        rest = np.sqrt(2 * rng.standard_gamma((self.d - self.degree) / 2, n))
-        profile = np.column_stack([first, rest])
+        profile = normal_profile(n, self.degree, self.d, rng)
         return profile / np.linalg.norm(profile, axis=1, keepdims=True)
 
     @property
@@ -78,4 +77,8 @@ class Harmonic(Distribution, shipped=True):
         return None
 
     def known_facts(self) -> dict[str, Any]:
-        return {"harmonic_degree": int(self.degree)}
+        # On the sphere, E (x₁·…·x_k)⁴ = 3^k/(d·(d + 2)·…), with 2k factors.
+        factors = self.d + 2.0 * np.arange(2 * self.degree)
+        log_kurtosis = np.log(3 * factors[: self.degree] / factors[self.degree :]).sum()
+        kurtosis = math.exp(min(log_kurtosis, 700))
+        return {"harmonic_degree": int(self.degree), "target_kurtosis": kurtosis}

@@ -10,9 +10,8 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from ksvm_exp.distributions.base import Distribution, Floats, Labels, Points, is_number, signs
-from ksvm_exp.distributions.hypotheses import Hypotheses, Population, Rules, Scorer
-from ksvm_exp.distributions.rays_population import RaysPopulation, break_ties, count_atoms
+from ksvm_exp.distributions.base import TIE, Distribution, Floats, Labels, Points, is_number, signs
+from ksvm_exp.distributions.hypotheses import ExactRisk, Hypotheses, Population, Rules, Sets
 from ksvm_exp.errors import InputError
 
 # At 2, the boundary halfway to the nearest point seen would fall on the next point.
@@ -20,6 +19,9 @@ _LEAST_RATIO = 2.01
 # Of the outermost point's length to the innermost's. Kernel values span its square.
 _WIDEST_SPAN = 1e6
 _LARGEST_AUTO_MASS = 0.9
+_SETS_PER_FIT = 25  # enough to hide the cost of a call, and few enough for a large d
+
+Counts = NDArray[np.intp]  # (sets, atoms): how often each set holds each point, the origin first
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -90,11 +92,12 @@ class Rays(Distribution, shipped=True):
         return {"mass": float(Context(prec=4, rounding=ROUND_CEILING).create_decimal(mass))}
 
     def known_facts(self) -> dict[str, Any]:
-        return {"near_n_h": True}
+        law = {"method": "rays", "d": int(self.d), "mass": self.mass, "levels": int(self.levels)}
+        return {"near_n_h": True, "hard_line_law": law}
 
     @property
     def distances(self) -> Floats:
-        """Of each level from the origin, the outermost first."""
+        """The distance of each level from the origin, the outermost first."""
         return float(self.ratio) ** -np.arange(self.levels, dtype=np.float64)
 
     def atom_points(self, atoms: NDArray[np.intp]) -> Points:
@@ -121,8 +124,8 @@ class Rays(Distribution, shipped=True):
         missed = (W[:, :, None] * self.distances + b[:, None, None] <= 0).sum(axis=(1, 2))
         return self._disagreement(b > 0, missed)
 
-    def exact_risk(self, learner: Hypotheses) -> Scorer | None:
-        """Any rule is known by its predictions at the d·levels + 1 points."""
+    def exact_risk(self, learner: Hypotheses) -> ExactRisk | None:
+        """Score any rule by its predictions at the d·levels + 1 points."""
         if learner.linear:
             return super().exact_risk(learner)
 
@@ -152,3 +155,66 @@ class Rays(Distribution, shipped=True):
 def _check_levels(levels: Any) -> None:
     if not isinstance(levels, Integral) or isinstance(levels, bool) or levels < 1:
         raise InputError(f"levels must be a whole number from 1 up, not {levels}. Try 12.")
+
+
+def count_atoms(
+    owners: NDArray[np.intp], atoms: NDArray[np.intp], shape: tuple[int, ...]
+) -> Counts:
+    """Count the points `atoms`, each of which belongs to the set that `owners` names."""
+    places = (owners * shape[1] + atoms).ravel()
+    return np.bincount(places, minlength=math.prod(shape)).reshape(shape)
+
+
+def break_ties(risks: Floats, counts: Counts) -> Floats:
+    """Scores that follow the risks, and among equal risks favour sets with few repeated points."""
+    scarcity = (1 / np.maximum(counts, 1) ** 2).mean(axis=1)
+    return np.round(risks, 9) + TIE * scarcity
+
+
+class RaysPopulation(Population):
+    """Subset simulation of a hard-margin line on `size` training sets, without a fit in each move.
+
+    A set is its `Counts`, and a move redraws each of its points with probability `step`. A set's
+    score counts the points that are nearer the origin than any it holds. The score only guides the
+    moves: the risk that is recorded is that of the learner's own fit to the set.
+    """
+
+    def __init__(self, rays: Rays, learner: Any, n: int, size: int, rng: Generator) -> None:
+        self.rays, self.learner, self.rng = rays, learner, rng
+        super().__init__([self._draw(np.full(size, n))], rng, step=0.5, limits=(1 / n, 1))
+
+    def recorded_risks(self) -> Floats:
+        parts = np.array_split(self.sets[0], math.ceil(len(self.scores) / _SETS_PER_FIT))
+        return np.concatenate([self._risks_of_fits(part) for part in parts])
+
+    def propose(self) -> Sets:
+        removed = self.rng.binomial(self.sets[0], self.step)
+        return [self.sets[0] - removed + self._draw(removed.sum(axis=1))]
+
+    def _draw(self, sizes: NDArray[np.intp]) -> Counts:
+        points = self.rays.d * self.rays.levels
+        on_rays = self.rng.binomial(sizes, self.rays.mass)
+        owners = np.repeat(np.arange(len(sizes)), on_rays)
+        atoms = 1 + self.rng.integers(points, size=len(owners))
+        counts = count_atoms(owners, atoms, (len(sizes), points + 1))
+        counts[:, 0] = sizes - on_rays
+        return counts
+
+    def evaluate(self, sets: Sets) -> tuple[Floats, Floats]:
+        rays, (counts,) = self.rays, sets
+        seen = (counts[:, 1:] > 0).reshape(len(counts), rays.d, rays.levels)
+        hidden = np.where(seen.any(axis=2), seen[:, :, ::-1].argmax(axis=2), rays.levels)
+        risks = rays.mass * hidden.mean(axis=1) / rays.levels
+        risks[counts[:, 0] == 0] = 1 - rays.mass  # without the origin, all is called positive
+        return risks, break_ties(risks, counts)
+
+    def _risks_of_fits(self, counts: Counts) -> Floats:
+        """The risk of a fit to each set's distinct points, padded to one size with copies."""
+        size = np.count_nonzero(counts, axis=1).max()
+        atoms = np.concatenate([np.resize(np.flatnonzero(row), size) for row in counts])
+        X = self.rays.atom_points(atoms)
+        y = self.rays.bayes_rule(X).reshape(len(counts), size)
+        W, b, statuses = self.learner.fit_lines(X.reshape(len(counts), size, -1), y)
+        self.statuses.update(statuses.tolist())
+        has_rule = np.isin(statuses, ["optimal", "unconverged"])
+        return np.where(has_rule, self.rays.line_disagreement(W, b), np.nan)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from ksvm_exp.distributions.base import DimensionError, Distribution, Floats, Labels, Points
-from ksvm_exp.distributions.sphere import sample_sphere
+from ksvm_exp.distributions.sphere import normal_profile, sample_sphere
 from ksvm_exp.losses import Loss, Multiclass
 
 
@@ -52,7 +52,5 @@ class Sectors(Distribution, shipped=True):
         return np.floor(turns * self.classes) % self.classes
 
     def sample_profile(self, n: int, rng: Generator) -> Floats:
-        profile = np.column_stack(
-            [rng.standard_normal((n, 2)), np.sqrt(rng.chisquare(self.d - 2, n))]
-        )
+        profile = normal_profile(n, 2, self.d, rng)
         return profile / np.linalg.norm(profile, axis=1, keepdims=True)

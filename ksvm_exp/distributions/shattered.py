@@ -10,8 +10,9 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from ksvm_exp.distributions.base import TIE, Distribution, Floats, Labels, Points, is_number, signs
-from ksvm_exp.distributions.hypotheses import Hypotheses, Scorer
+from ksvm_exp.distributions.base import Distribution, Floats, Labels, Points, is_number, signs
+from ksvm_exp.distributions.hypotheses import ExactRisk, Hypotheses
+from ksvm_exp.distributions.rays import break_ties, count_atoms
 from ksvm_exp.errors import InputError
 
 
@@ -58,7 +59,13 @@ class Shattered(Distribution, shipped=True):
         return {"mass": round(8 * eps, 12)}
 
     def known_facts(self) -> dict[str, Any]:
-        return {"lower_bound_mass": self.mass}
+        law = {
+            "method": "shattered",
+            "d": int(self.d),
+            "mass": self.mass,
+            "random_labels": self.labels == "random",
+        }
+        return {"lower_bound_mass": self.mass, "hard_line_law": law}
 
     def proved_margin(self) -> float:
         return self.separation
@@ -106,8 +113,8 @@ class Shattered(Distribution, shipped=True):
     def line_disagreement(self, W: Floats, b: Floats) -> Floats:
         return self.atom_disagreement(np.column_stack([b, W + b[:, None]]) > 0)
 
-    def exact_risk(self, learner: Hypotheses) -> Scorer | None:
-        """Any rule is known by its predictions on the atoms."""
+    def exact_risk(self, learner: Hypotheses) -> ExactRisk | None:
+        """Score any rule by its predictions on the atoms."""
         if learner.linear:
             return super().exact_risk(learner)
         return lambda rules: self.risk_from(
@@ -117,12 +124,6 @@ class Shattered(Distribution, shipped=True):
     def rank_for_splitting(
         self, risks: Floats, X: Floats, y: Floats, W: Floats, b: Floats
     ) -> Floats:
-        """The risk moves in steps, each too rare to take at once.
-
-        Within a step, a set ranks the higher, the nearer its atoms are to going unseen.
-        """
-        sets, atoms = len(X), self.d + 1
-        seen = self.atoms_of(X) + atoms * np.arange(sets)[:, None]
-        counts = np.bincount(seen.ravel(), minlength=atoms * sets).reshape(sets, atoms)
-        scarcity = (1 / np.maximum(counts, 1) ** 2).mean(axis=1)
-        return np.round(risks, 9) + TIE * scarcity
+        """The risks, with ties broken in favour of sets whose atoms are nearly unseen."""
+        shape = len(X), self.d + 1
+        return break_ties(risks, count_atoms(np.arange(len(X))[:, None], self.atoms_of(X), shape))

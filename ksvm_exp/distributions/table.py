@@ -45,7 +45,7 @@ class Table(Distribution, TableOptions, shipped=True):
     """A real table. Each trial trains on some of its rows, and is scored on others.
 
     Training rows are drawn without replacement. Neither they nor their copies are scored. The
-    file is read as `plan` reads it, and takes the same options, such as `ignore` and `groups`.
+    file is read as `plan` reads it, and takes the same options, such as `groups` and `ordered`.
 
     Parameters
     ----------
@@ -75,6 +75,7 @@ class Table(Distribution, TableOptions, shipped=True):
     d: int = 0
     _rows: _Rows = field(init=False, repr=False, compare=False)
     _order: NDArray[np.intp] = field(init=False, repr=False, compare=False)
+    _scattered: NDArray[np.intp] = field(init=False, repr=False, compare=False)
 
     list_parameters: ClassVar[tuple[str, ...]] = LIST_OPTIONS  # in a config, these are no axes
 
@@ -96,7 +97,12 @@ class Table(Distribution, TableOptions, shipped=True):
         with path.open("rb") as file:
             version = hashlib.file_digest(file, "sha256").hexdigest()
         rows = _read(path, version, options, self.label_kind, self.scale)
-        vars(self).update(_rows=rows, _order=np.arange(len(rows.y)), d=rows.X.shape[1])
+        order = np.arange(len(rows.y))
+        vars(self).update(_rows=rows, _order=order, _scattered=order, d=rows.X.shape[1])
+
+    @property
+    def _is_grouped(self) -> bool:
+        return self.groups is not None or bool(self.ordered)
 
     @property
     def loss(self) -> Loss:  # type: ignore[override]
@@ -113,13 +119,9 @@ class Table(Distribution, TableOptions, shipped=True):
     def bayes_rule(self, X: Points) -> Labels:
         raise InputError("the Bayes rule of a table is not known.")
 
-    def best_risk(self, learner: Hypotheses) -> None:
-        """Unknown. `bayes_risk` is only a floor of 0 here, from which the loss is counted."""
-        return None
-
     def identity(self, spec: dict[str, Any]) -> dict[str, Any]:
-        """What the learner gets, wherever the file is and however it is spelled."""
-        return {"rows": self._rows.digest, "grouped": self.groups is not None}
+        """A digest of the encoded rows, so that the file may be moved or saved otherwise."""
+        return {"rows": self._rows.digest, "grouped": self._is_grouped}
 
     def for_learner(self, learner: Hypotheses) -> Distribution:
         if self.label_kind == "auto" and self._rows.may_be_a_number and learner.predicts == NUMBERS:
@@ -129,38 +131,55 @@ class Table(Distribution, TableOptions, shipped=True):
     def population_size(self) -> int:
         return len(self._rows.y)
 
+    def largest_training_size(self) -> int | None:
+        """With groups, so many rows leave a whole group out in every trial."""
+        sizes = np.bincount(self._rows.groups)
+        return int(sizes.sum() - sizes.max()) if self._is_grouped else None
+
+    def scatters_test_rows(self, count: int) -> bool:
+        return self._is_grouped and count < self.population_size()
+
     def notes_for_user(self) -> list[str]:
         return self._rows.notes
 
     def for_trial(self, rng: Generator) -> "Table":
         """The rows in a new order: training takes them from the front, testing from the back."""
         order, groups = rng.permutation(len(self._rows.y)), self._rows.groups
-        if self.groups is not None:
+        shuffled = copy.copy(self)
+        if self._is_grouped:
             # Rows picked one by one would soon touch every group, and leave none to test on.
             place_of_group = rng.permutation(groups.max() + 1)
             order = order[np.argsort(place_of_group[groups[order]], kind="stable")]
-        shuffled = copy.copy(self)
+            vars(shuffled)["_scattered"] = rng.permutation(len(order))
         vars(shuffled)["_order"] = order
+        vars(shuffled).pop("_first_place_of_group", None)
         return shuffled
 
     def draw_training(self, n: int, rng_of: Callable[[int], Generator]) -> tuple[Points, Labels]:
         return self._rows.X[self._order[:n]], self._rows.y[self._order[:n]]
 
     def draw_test(self, block: int, count: int, rng: Generator) -> HeldOut:
-        chosen = self._order[::-1][block * TEST_BLOCK :][: min(count, TEST_BLOCK)]
-        _, first_place_of_group = np.unique(self._rows.groups[self._order], return_index=True)
+        # The back of a grouped order holds a few whole groups, which would not stand for the rest.
+        count = min(count, TEST_BLOCK)
+        scatter = self.scatters_test_rows(TEST_BLOCK if block else count)
+        order = self._scattered if scatter else self._order[::-1]
+        chosen = order[block * TEST_BLOCK :][:count]
         return HeldOut(
             self._rows.X[chosen],
             functools.partial(self.loss.pointwise, self._rows.y[chosen]),
-            unseen_up_to=first_place_of_group[self._rows.groups[chosen]],
+            unseen_up_to=self._first_place_of_group[self._rows.groups[chosen]],
         )
+
+    @functools.cached_property
+    def _first_place_of_group(self) -> NDArray[np.intp]:
+        return np.unique(self._rows.groups[self._order], return_index=True)[1]
 
 
 @functools.lru_cache(maxsize=2)
 def _read(path: Path, version: str, options: TableOptions, kind: Any, scale: bool) -> _Rows:
     """`version` is a digest of the file, so that an edited one is read again."""
-    from ksvm_exp.tables.encoding import Encoder
     from ksvm_exp.tables.sources import load_table
+    from ksvm_exp.tables.table import Encoder
 
     table, _ = load_table(
         path, options=options, label_kind=kind, number_option="distribution.table.label_kind=number"
@@ -176,14 +195,16 @@ def _read(path: Path, version: str, options: TableOptions, kind: Any, scale: boo
     notes = [f"{path.name} has {table.rows:,} rows and d={X.shape[1]}; {table.label} is {label}."]
     if scale and len(table.levels) < len(table.features):
         notes.append("Numeric columns are standardised; distribution.table.scale=false stops that.")
-    if gaps := int(np.isnan(table.X).sum()):
-        notes.append(f"{gaps:,} gap(s) are filled with the median, or are a category of their own.")
+    if missing := int(np.isnan(table.X).sum()):
+        notes.append(f"{missing:,} missing value(s) become the median, or a category of their own.")
     if not classes and abs(y.mean()) > y.std():
         notes.append(
             f"The label keeps its mean of {y.mean():.4g}, which hinders learners without an "
             "intercept, such as least_squares and kernel_ridge."
         )
     notes += [f"{name} is left out: {reason}." for name, reason in table.ignored.items()]
+    if table.warnings:
+        notes.append("In a study, write an option of the table as distribution.table.NAME=VALUE.")
     may_be_a_number = classes >= _FEWEST_VALUES_OF_A_RATING and table.classes.dtype.kind in "iuf"
     groups = np.unique(table.groups, return_inverse=True)[1]
     return _Rows(X, y, groups, loss, may_be_a_number, [" ".join(notes), *table.warnings])

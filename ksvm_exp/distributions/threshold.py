@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
 from ksvm_exp.distributions.base import DimensionError, Distribution, Floats, Labels, Points, signs
-from ksvm_exp.distributions.hypotheses import Hypotheses, Scorer
+from ksvm_exp.distributions.hypotheses import ExactRisk, Hypotheses
 
 _SCAN = np.linspace(-1, 1, 4097)
 _BISECTIONS = 32
@@ -46,13 +47,16 @@ class Threshold(Distribution, shipped=True):
     def bayes_rule(self, X: Points) -> Labels:
         return signs(X[:, 0] > 0)
 
+    def known_facts(self) -> dict[str, Any]:
+        return {"hard_line_law": {"method": "threshold"}}
+
     def line_disagreement(self, W: Floats, b: Floats) -> Floats:
         slope = W[:, 0]
         with np.errstate(all="ignore"):
             between = np.minimum(np.abs(b / slope), 1) / 2
         return np.where(slope > 0, between, np.where(slope < 0, 1 - between, 0.5))
 
-    def exact_risk(self, learner: Hypotheses) -> Scorer | None:
+    def exact_risk(self, learner: Hypotheses) -> ExactRisk | None:
         if learner.is_svm and not learner.linear:
             return lambda rules: self.risk_from(
                 self.curve_disagreement(lambda X: rules.predict(X) > 0)
@@ -60,7 +64,7 @@ class Threshold(Distribution, shipped=True):
         return super().exact_risk(learner)
 
     def curve_disagreement(self, predict: Callable[[Points], NDArray[np.bool_]]) -> Floats:
-        """The same for smooth rules, one per row of `predict`: find where each changes sign."""
+        """The disagreement of smooth rules, one per row of `predict`, from their sign changes."""
         positive = predict(_SCAN[:, None])
         rule, step = np.nonzero(positive[:, 1:] != positive[:, :-1])
         left, right, before = _SCAN[step], _SCAN[step + 1], positive[rule, step]

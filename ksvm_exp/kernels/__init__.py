@@ -8,10 +8,9 @@ from ksvm_exp.kernels.dot_product import Constant, Linear, Polynomial
 from ksvm_exp.kernels.function import FunctionKernel
 from ksvm_exp.kernels.function import as_kernel as as_kernel  # for the other layers; not public
 from ksvm_exp.kernels.mapped import Mapped
-from ksvm_exp.kernels.mercer.finite import check_mercer
-from ksvm_exp.kernels.mercer.search import find_counterexample
-from ksvm_exp.kernels.mercer.spectrum import mercer_spectrum
+from ksvm_exp.kernels.mercer import check_mercer, find_counterexample
 from ksvm_exp.kernels.radial import Gaussian, Laplacian, Matern
+from ksvm_exp.kernels.spectrum import mercer_spectrum
 
 if TYPE_CHECKING:
     from ksvm_exp.kernels.transformers import Monomials, ScaledMonomials, SquareFirst

@@ -1,10 +1,11 @@
-"""What every kernel can do."""
+"""The base class of all kernels: evaluation, known properties, parameters and operators."""
 
 from __future__ import annotations
 
 import copy
 import functools
 import inspect
+from collections.abc import Callable
 from numbers import Real
 from typing import Any, Self
 
@@ -12,8 +13,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ksvm_exp.errors import InputError, suggest
-from ksvm_exp.kernels.contract import guarded_gram
-from ksvm_exp.kernels.validation import Matrix, as_points
+from ksvm_exp.kernels.validation import Matrix, as_points, guarded_gram
 
 # What a built-in kernel knows of itself, which need not hold for a user's subclass of it.
 _FACTS = (
@@ -27,6 +27,9 @@ _FACTS = (
     "_degrees",
 )
 _DIAGONAL_BLOCK = 64
+
+# The classes that +, * and ** build. They are subclasses of Kernel, so calculus.py enters them.
+OPERATIONS: dict[str, Callable[[Kernel, Any], Kernel]] = {}
 
 
 class NotFiniteError(InputError):
@@ -57,7 +60,7 @@ class Kernel:
         for name in _FACTS:
             if is_built_in(_owner(cls, name)):
                 setattr(cls, name, vars(Kernel)[name])
-        # A study trusts this one with its sampler, so each of a user's classes must say it anew.
+        # A study chooses its sampler by this, so a user's class never inherits it.
         if "rotation_invariant" not in vars(cls):
             cls.rotation_invariant = vars(Kernel)["rotation_invariant"]  # type: ignore[method-assign]
         owner = _owner(cls, "gram")
@@ -239,21 +242,15 @@ class Kernel:
     def __str__(self) -> str:
         return self.formula
 
-    # The calculus is built on this class, so the operators import it when they are used.
-
     def __add__(self, other: Any) -> Kernel:
-        from ksvm_exp.kernels.calculus import Sum
-
         if isinstance(other, Real) and other == 0:  # where the built-in sum() starts
             return self
-        return Sum(self, other)
+        return OPERATIONS["sum"](self, other)
 
     __radd__ = __add__
 
     def __mul__(self, other: Any) -> Kernel:
-        from ksvm_exp.kernels.calculus import Product, Scaled
-
-        return Product(self, other) if callable(other) else Scaled(self, other)
+        return OPERATIONS["product" if callable(other) else "scaled"](self, other)
 
     __rmul__ = __mul__
 
@@ -263,9 +260,7 @@ class Kernel:
         return self * (1 / float(divisor))
 
     def __pow__(self, exponent: int) -> Kernel:
-        from ksvm_exp.kernels.calculus import Power
-
-        return Power(self, exponent)
+        return OPERATIONS["power"](self, exponent)
 
     def __sub__(self, other: Any = None) -> Kernel:
         raise InputError("a kernel cannot be negated or subtracted: the result need not be one.")
@@ -291,7 +286,7 @@ def _owner(cls: type, name: str) -> type:
 
 
 def _guarded(method: Any) -> Any:
-    """A subclass's `gram`, held to the same contract as a user's function."""
+    """Wrap a subclass's `gram` in the checks that a user's function gets."""
 
     @functools.wraps(method)
     def gram(self: Kernel, X: Matrix, Z: Matrix) -> Matrix:

@@ -9,10 +9,9 @@ from typing import Any
 import numpy as np
 
 from ksvm_exp.errors import InputError
-from ksvm_exp.kernels.base import Kernel
-from ksvm_exp.kernels.dot_product import Constant, whole_power
+from ksvm_exp.kernels.base import OPERATIONS, Kernel
+from ksvm_exp.kernels.dot_product import Constant, monomials, require_memory, whole_power
 from ksvm_exp.kernels.function import wrap
-from ksvm_exp.kernels.monomials import monomials, require_memory
 from ksvm_exp.kernels.validation import Matrix, positive_number, whole_number
 
 Degrees = frozenset[int] | None
@@ -321,3 +320,6 @@ class Normalized(_Derived):
 
     def _features(self, X: Matrix) -> Matrix:
         return self.kernel.features(X) * self._inverse_lengths(X)[:, None]
+
+
+OPERATIONS.update(sum=Sum, product=Product, scaled=Scaled, power=Power)

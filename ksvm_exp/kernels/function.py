@@ -9,8 +9,7 @@ import numpy as np
 
 from ksvm_exp.errors import InputError
 from ksvm_exp.kernels.base import Kernel
-from ksvm_exp.kernels.contract import guarded_gram
-from ksvm_exp.kernels.validation import Matrix
+from ksvm_exp.kernels.validation import Matrix, guarded_gram
 
 _PROBE_ROWS = 5
 _PROBE_DIMENSIONS = (2, 1, 4)
@@ -52,10 +51,8 @@ class FunctionKernel(Kernel):
         self.pairwise = pairwise
 
     def gram(self, X: Matrix, Z: Matrix) -> Matrix:
-        if not self.pairwise:
-            return guarded_gram(self.function, X, Z, self)
-        advice = "With pairwise=True it must return one number."
-        return guarded_gram(self._each_pair, X, Z, self, advice)
+        function = self._each_pair if self.pairwise else self.function
+        return guarded_gram(function, X, Z, self, self.pairwise)
 
     def _each_pair(self, X: Matrix, Z: Matrix) -> Matrix:
         values = [[self.function(x.copy(), z.copy()) for z in Z] for x in X]
@@ -93,8 +90,8 @@ def wrap(value: Any, name: str = "kernel") -> Kernel:
 def as_kernel(obj: Any, X: Matrix | None = None) -> Kernel:
     """Pass a Kernel through; wrap a function f(X, Z), once it is seen to keep the (n, m) contract.
 
-    Give X, the points it will meet, to probe on those: a user's subclass, or a composition with
-    a function in it, is then probed as well.
+    Give X, the points it will meet, to check it on those: a user's subclass, or a composition with
+    a function in it, is then checked as well.
     """
     kernel = wrap(obj)
     if X is not None and len(X) and not kernel.known_valid:
@@ -130,7 +127,7 @@ def _takes_one_pair(function: Callable[..., Any], points: Matrix) -> bool:
 
 
 def _probe(kernel: Kernel, points: Matrix) -> None:
-    """Unequal sizes expose a function of one pair, and a part of the batch one that mixes rows."""
+    """Raise unless the kernel takes X and Z of unequal sizes, and treats each pair alone."""
 
     def evaluate(X: Matrix, Z: Matrix) -> Matrix:
         with np.errstate(all="ignore"):

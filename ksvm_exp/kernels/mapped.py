@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ksvm_exp.errors import InputError, cause_of, raise_if_fatal
+from ksvm_exp.errors import InputError, catching, cause_of
 from ksvm_exp.kernels.base import Kernel, finite_features, is_built_in
 from ksvm_exp.kernels.function import name_of, wrap
 from ksvm_exp.kernels.validation import Matrix, as_fitted, dense
@@ -55,15 +55,11 @@ class Mapped(Kernel):
         if self._map_is_ours:
             return self.feature_map._map(np.asarray(X, dtype=np.float64))
         name = name_of(self.feature_map)
-        try:
+        failed = f"feature_map {name} failed on shape {X.shape}"
+        with catching(lambda error: InputError(f"{failed} ({cause_of(error)})")):
             points = as_fitted(self.feature_map, X.copy())
             result = getattr(self.feature_map, "transform", self.feature_map)(points)
             features = np.asarray(dense(result), dtype=np.float64)
-        except Exception as error:
-            raise_if_fatal(error)
-            raise InputError(
-                f"feature_map {name} failed on shape {X.shape} ({cause_of(error)})"
-            ) from error
         if features.ndim != 2 or len(features) != len(X):
             raise InputError(
                 f"feature_map {name} returned shape {features.shape} for {X.shape}. "

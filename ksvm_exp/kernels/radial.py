@@ -42,7 +42,7 @@ def squared_distances(X: Matrix, Z: Matrix) -> Matrix:
 
 
 def _sparse_squared_distances(X: Any, Z: Any) -> Matrix:
-    """The same without centring, which would fill in the zeros."""
+    """`squared_distances` for sparse tables, without centring, which would fill in the zeros."""
     norms = squared_norms(X)[:, None] + squared_norms(Z)
     squares = norms - 2 * dense(X @ Z.T)
     rows, columns = np.nonzero(~(squares >= norms / _SPARSE_CANCELLATION))

@@ -11,7 +11,7 @@ from sklearn.utils.validation import validate_data
 
 from ksvm_exp.errors import InputError
 from ksvm_exp.kernels.base import finite_features
-from ksvm_exp.kernels.monomials import count_monomials, monomials, require_memory
+from ksvm_exp.kernels.dot_product import count_monomials, monomials, require_memory
 from ksvm_exp.kernels.validation import Matrix, whole_number
 
 

@@ -1,13 +1,14 @@
-"""Checks of parameters and points, shared by kernels and feature maps."""
+"""Checks of parameters, of points, and of what a user's kernel returns."""
 
 import math
+from collections.abc import Callable
 from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ksvm_exp.errors import InputError
+from ksvm_exp.errors import InputError, catching, cause_of
 
 Matrix = NDArray[np.float64]
 Bounds = tuple[float, float]
@@ -72,9 +73,50 @@ def squared_norms(X: Any) -> Matrix:
 
 
 def as_fitted(estimator: Any, points: Matrix) -> Any:
-    """With the column names that the estimator was fitted on, if it had any."""
+    """The points as a DataFrame, if the estimator was fitted on named columns."""
     if not hasattr(estimator, "feature_names_in_"):
         return points
     import pandas as pd
 
     return pd.DataFrame(points, columns=estimator.feature_names_in_)
+
+
+class ContractError(InputError):
+    """A user's kernel does not give an (n, m) matrix. Its one argument says what it did."""
+
+    def __str__(self) -> str:
+        return self.with_advice("as FunctionKernel(function, pairwise=True)")
+
+    def with_advice(self, how_to_wrap: str) -> str:
+        return (
+            f"{self.args[0]} A kernel takes X of shape (n, d) and Z of shape (m, d), and returns "
+            f"the (n, m) matrix of all pairs. Wrap a function of one pair of points {how_to_wrap}."
+        )
+
+
+def guarded_gram(
+    function: Callable[..., Any], X: Matrix, Z: Matrix, kernel: object, pairwise: bool = False
+) -> Matrix:
+    """function(X, Z) as a float64 matrix, or an error that names the kernel and the fault."""
+    if not (len(X) and len(Z)):
+        return np.empty((len(X), len(Z)))
+
+    def failure(error: BaseException) -> InputError:
+        shapes = f"{np.shape(X)} and {np.shape(Z)}"
+        fault = f"kernel {kernel!r} failed on shapes {shapes} ({cause_of(error)})."
+        if pairwise:
+            return InputError(f"{fault} With pairwise=True it must return one number.")
+        return ContractError(fault)
+
+    with catching(failure):
+        # Copies, so that a function that works in place cannot change the training points.
+        result = function(np.array(X), np.array(Z))
+        # A copy again: callers may write to it, and the function may have kept it.
+        K = np.array(dense(result))
+    if K.dtype.kind not in "biuf":
+        raise ContractError(f"kernel {kernel!r} must return real numbers, not {K.dtype}.")
+    if K.shape != (len(X), len(Z)):
+        raise ContractError(
+            f"kernel {kernel!r} returned shape {K.shape} for n = {len(X)} and m = {len(Z)}."
+        )
+    return K.astype(np.float64, copy=False)

@@ -3,7 +3,7 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
@@ -11,20 +11,20 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from ksvm_exp.distributions.base import Distribution, Floats, Labels, Points
-from ksvm_exp.distributions.hypotheses import Population
-from ksvm_exp.errors import InputError, cause_of, raise_if_fatal
-from ksvm_exp.kernels import Kernel
-from ksvm_exp.losses import CLASSES, ZERO_ONE, Loss
+from ksvm_exp.distributions.hypotheses import Hypotheses, Population
+from ksvm_exp.errors import InputError, catching, cause_of
+from ksvm_exp.kernels import Gaussian, Kernel, Linear
+from ksvm_exp.losses import CLASSES, ZERO_ONE, Loss, Response
 
 Solved = TypeVar("Solved")
 
 # A fit with one of these gives no rule, and counts as exceeding every ε.
 FAILED_STATUSES = ("failed", "not_separable")
+RULE_ERRORS = (Exception, SystemExit)  # what counts as a failure of someone else's code
 
 
 def failure_message(error: BaseException) -> str:
-    """What is stored of an error in a learner. An interrupt is raised again instead."""
-    raise_if_fatal(error)
+    """The text that is stored of an error in a learner."""
     return cause_of(error)[:400]
 
 
@@ -32,7 +32,9 @@ def failure_message(error: BaseException) -> str:
 class Fit:
     """How the fit at one rung went."""
 
-    status: str  # "optimal", "unconverged", or one of FAILED_STATUSES
+    # "optimal", "unconverged" or one of FAILED_STATUSES. Where the key `loss` is set, a trial also
+    # marks a usable fit as "one_class" (its sample has one) or "separated" (see FittedLadder).
+    status: str
     train_risk: float = math.nan
     n_support: int | None = None
     gap: float = math.nan
@@ -54,10 +56,10 @@ def solve_as_far_as_possible(
     """The solutions of the longest run of rungs that raises nothing, and a failure for the rest."""
     failures: list[Fit] = []
     for count in range(len(rungs), 0, -1):
-        try:
+        with catching(kinds=RULE_ERRORS) as caught:  # a kernel may be anybody's code
             return solve(rungs[:count]), failures
-        except (Exception, SystemExit) as error:  # a kernel may overflow, or be anybody's code
-            failures.insert(0, Fit.from_error(error))
+        assert caught.error is not None
+        failures.insert(0, Fit.from_error(caught.error))
     return [], failures
 
 
@@ -70,12 +72,24 @@ class FittedLadder(ABC):
     def predict(self, X: Points, which: Sequence[int]) -> Floats:
         """Labels as the loss has them, with shape (len(which), len(X))."""
 
+    def scores(self, X: Points, which: Sequence[int]) -> Floats:
+        """For two classes, numbers that are higher for the second: shape (len(which), len(X))."""
+        raise NotImplementedError
+
+    def log_probabilities(self, X: Points, which: Sequence[int]) -> Floats:
+        """ln p̂(class | x), with shape (len(which), len(X), classes)."""
+        raise NotImplementedError
+
+    def is_separated(self, position: int) -> bool:
+        """Whether it is a logistic fit that has no maximum, as a line separates its sample."""
+        return False
+
     def lines(self, which: Sequence[int]) -> tuple[Floats, Floats]:
         """For a linear learner, W and b such that it predicts wᵀx + b, or the sign of that."""
         raise NotImplementedError
 
 
-class Learner(ABC):
+class Learner(Hypotheses, ABC):
     """A subclass writes `fit_ladder`. The other defaults mean "no" or "unknown"."""
 
     @abstractmethod
@@ -84,41 +98,28 @@ class Learner(ABC):
     ) -> FittedLadder:
         """Fit X[:n] for each n in `rungs`. A rung's fit must not depend on later rungs."""
 
+    def gives(self, response: Response) -> bool:
+        """Whether its ladders give this: `scores` or `log_probabilities`, beyond `predict`."""
+        return response is (Response.LABEL if self.predicts == CLASSES else Response.NUMBER)
+
     @property
-    def predicts(self) -> str:
-        """CLASSES or NUMBERS."""
-        return CLASSES
+    def warm_start(self) -> bool:
+        """Whether a rung's fit depends on the rungs below it, which must then be fitted too."""
+        return False
+
+    @property
+    def has_several_seeds(self) -> bool:
+        """Whether it has more than one random part, each of which gets a seed of its own."""
+        return False
+
+    def for_labels(self, loss: Loss) -> "Learner":
+        """The variant that predicts this kind of label, where it has one of each kind."""
+        return self
 
     takes_kernel: ClassVar[bool] = False  # if so, it is a dataclass with a field `kernel`
-    kernel: Kernel | None = None
 
     def with_kernel(self, kernel: Kernel) -> Self:
         return replace(self, kernel=kernel)  # type: ignore[type-var]
-
-    @property
-    def linear(self) -> bool:
-        """Whether its rules are affine functions, or their signs, which `lines` can give."""
-        return False
-
-    @property
-    def degree(self) -> int | None:
-        """k if its hypothesis class H is all polynomials of degree ≤ k, or their signs."""
-        return None
-
-    @property
-    def universal(self) -> bool:
-        """Whether H is known to get arbitrarily close to every Bayes rule."""
-        return False
-
-    @property
-    def is_svm(self) -> bool:
-        """Whether it is the lecture's support vector classifier, of which the theorems speak."""
-        return False
-
-    @property
-    def hard_margin(self) -> bool:
-        """Whether it fails on a sample that it cannot separate."""
-        return False
 
     @property
     def rotation_invariant(self) -> bool:
@@ -149,7 +150,7 @@ class Learner(ABC):
         return
 
     def identity(self, spec: dict[str, Any]) -> dict[str, Any]:
-        """The part of its YAML entry that its rows depend on."""
+        """The part of its YAML entry that its rows depend on, which enters a cell's id."""
         return spec
 
     def extra_memory(self, n: int) -> float:
@@ -158,6 +159,10 @@ class Learner(ABC):
 
     def predicted_curve(self, distribution: Distribution) -> dict[str, Any] | None:
         """What analysis/predicted.py needs to predict its learning curve, as plain data."""
+        return None
+
+    def kernel_margin_ratio(self, distribution: Distribution) -> float | None:
+        """R²/γ² in its kernel's feature space, where a margin is proved."""
         return None
 
     @property
@@ -172,5 +177,30 @@ class Learner(ABC):
     def population(
         self, distribution: Distribution, n: int, size: int, rng: Generator
     ) -> Population | None:
-        """A population of `size` sets, where it has a shorter way than fitting each set anew."""
+        """`size` training sets for subset simulation, if it can move them without refitting."""
         return None
+
+
+@dataclass(frozen=True, kw_only=True)
+class KernelLearner(Learner):
+    """A learner whose rules are weighted sums of the study's kernel at the training points."""
+
+    kernel: Kernel = field(default_factory=Gaussian)
+    takes_kernel = True
+
+    @property
+    def linear(self) -> bool:
+        kernel = self.kernel
+        return type(kernel) is Linear or (kernel.polynomial_degree == 1 and kernel.known_valid)
+
+    @property
+    def degree(self) -> int | None:
+        return self.kernel.polynomial_degree
+
+    @property
+    def universal(self) -> bool:
+        return self.kernel.universal
+
+    @property
+    def rotation_invariant(self) -> bool:
+        return self.kernel.rotation_invariant

@@ -1,26 +1,27 @@
-"""Kernel ridge regression as a learner."""
+"""Kernel ridge regression as a learner, and the spectrum that predicts its learning curve."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
 
-from ksvm_exp.distributions.base import Distribution, Floats, Labels, Points, is_number
-from ksvm_exp.distributions.spectra import eigenspaces_under
+from ksvm_exp.distributions.base import Distribution, Labels, Points, is_number
 from ksvm_exp.errors import InputError
-from ksvm_exp.learners.base import Fit, FittedLadder, solve_as_far_as_possible
-from ksvm_exp.learners.factorisations import GrowingCholesky
-from ksvm_exp.learners.least_squares import fit_features
-from ksvm_exp.learners.regression import SQUARED, KernelExpansions, KernelRegressor
-from ksvm_exp.losses import Loss
-from ksvm_exp.svm.solution import EPSILON, Solution
+from ksvm_exp.kernels import Kernel, Linear
+from ksvm_exp.kernels.spectrum import (
+    Eigenspaces,
+    depends_on_angle_alone,
+    harmonic_eigenspaces,
+    sampled_eigenspaces,
+)
+from ksvm_exp.learners.base import FittedLadder
+from ksvm_exp.learners.regression import ROWS_AT_ONCE, KernelRegressor, fit_kernel_ridge
+from ksvm_exp.losses import SQUARED, Loss
 
-_ROWS_AT_ONCE = 256
-_FEW_FEATURES = 128  # up to here, a fit in the features is quicker than one in the Gram matrix
-_MOST_FEATURES = 4096
-_TOLERATED_ERROR = 1e-4  # in a fitted value, as a share of the largest label
+_SAMPLED_POINTS = 1000
+_LARGEST_SAMPLED_D = 1000
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -55,71 +56,47 @@ class KernelRidge(KernelRegressor):
         return degree if has_constant else None
 
     def as_estimator(self) -> Any:
-        from ksvm_exp.learners.kernel_ridge_estimator import KernelRidgeRegressor
+        from ksvm_exp.learners.estimator import KernelRidgeRegressor
 
         return KernelRidgeRegressor(self.kernel, self.ridge)
 
     def extra_memory(self, n: int) -> float:
-        return 4.0 * n * (n + 8 * _ROWS_AT_ONCE)  # half a Gram matrix, and the rows being added
+        return 4.0 * n * (n + 8 * ROWS_AT_ONCE)  # half a Gram matrix, and the rows being added
 
     def fit_ladder(
         self, X: Points, y: Labels, rungs: Sequence[int], seed: int, loss: Loss = SQUARED
     ) -> FittedLadder:
-        # With no ridge, the Gram matrix of more points than features is singular.
-        most_features = _FEW_FEATURES if self.ridge > 0 else _MOST_FEATURES
-        n_features = self.kernel.n_features(X.shape[1])
-        if self.kernel.known_valid and n_features is not None and n_features <= most_features:
-            return fit_features(self.kernel, X, y, rungs, self.ridge)
-        solved, failures = solve_as_far_as_possible(lambda part: self._solve(X, y, part), rungs)
-        solutions, fits = [solution for solution, _ in solved], [fit for _, fit in solved]
-        return KernelExpansions(self.kernel, X, solutions, fits + failures)
-
-    def _solve(self, X: Points, y: Labels, rungs: Sequence[int]) -> list[tuple[Solution, Fit]]:
-        solved = []
-        for alpha, residuals in self._coefficients(X, y, rungs):
-            n = len(alpha)
-            rounding = EPSILON * np.abs(alpha) @ np.abs(self.kernel.diagonal(X[:n]))
-            unsolved = np.abs(residuals - self.ridge * alpha).max()
-            is_accurate = rounding + unsolved <= _TOLERATED_ERROR * np.abs(y[:n]).max()
-            status = "optimal" if is_accurate else "unconverged"
-            solution = Solution(np.arange(n), alpha, 0.0, status, math.nan, math.nan, 0)
-            solved.append((solution, Fit(status, float(np.mean(residuals**2)))))
-        return solved
-
-    def _coefficients(
-        self, X: Points, y: Labels, rungs: Sequence[int]
-    ) -> Iterator[tuple[Floats, Floats]]:
-        """For each rung, α and the residuals y − Kα."""
-        factorisation = GrowingCholesky()
-        for n in rungs:
-            try:
-                for start in range(factorisation.n, n, _ROWS_AT_ONCE):
-                    factorisation.add(self._rows(X, start, min(start + _ROWS_AT_ONCE, n)))
-            except np.linalg.LinAlgError:  # too little ridge, or a kernel that is not valid
-                A = self._rows(X, 0, n)
-                alpha = np.linalg.lstsq(A, y[:n])[0].astype(np.float64)
-                yield alpha, y[:n] - A @ alpha + self.ridge * alpha
-            else:
-                alpha = factorisation.solve(y[:n])
-                yield alpha, self.ridge * alpha
-
-    def _rows(self, X: Points, start: int, stop: int) -> Floats:
-        """These rows of K + ridge·I, for the first `stop` points."""
-        from ksvm_exp.svm.blocks import gram
-
-        rows = gram(self.kernel, X[start:stop], X[:stop])
-        rows[np.arange(stop - start), np.arange(start, stop)] += self.ridge
-        return rows
+        return fit_kernel_ridge(self.kernel, X, y, rungs, self.ridge)
 
     def predicted_curve(self, distribution: Distribution) -> dict[str, Any] | None:
         eigenspaces = eigenspaces_under(distribution, self.kernel)
         if eigenspaces is None:
             return None
-        prediction = {
-            "method": "spectrum",
-            "bayes_risk": float(distribution.bayes_risk),
-            "ridge": float(self.ridge),
-        }
-        for name, value in asdict(eigenspaces).items():
-            prediction[name] = np.asarray(value).tolist()
-        return prediction
+        spectrum = {key: np.asarray(value).tolist() for key, value in asdict(eigenspaces).items()}
+        spectrum["finite_rank"] = self.kernel.polynomial_degree is not None
+        bayes_risk, ridge = float(distribution.bayes_risk), float(self.ridge)
+        return {"method": "spectrum", "bayes_risk": bayes_risk, "ridge": ridge} | spectrum
+
+
+def eigenspaces_under(distribution: Distribution, kernel: Kernel) -> Eigenspaces | None:
+    """The kernel's eigenspaces with the Bayes rule as target: exact, sampled, or else None."""
+    facts, d = distribution.known_facts(), distribution.d
+    if "normal_linear_signal" in facts and type(kernel) is Linear:
+        power = facts["normal_linear_signal"] ** 2
+        return Eigenspaces(np.ones(1), np.array([float(d)]), np.array([power]), 0.0, 0.0)
+    try:
+        if "harmonic_degree" in facts and depends_on_angle_alone(kernel, d):
+            return harmonic_eigenspaces(kernel, d, facts["harmonic_degree"])
+        return _from_a_sample(distribution, kernel)
+    except InputError:  # the kernel overflows on these points, which the fits will report
+        return None
+
+
+def _from_a_sample(distribution: Distribution, kernel: Kernel) -> Eigenspaces | None:
+    rng = np.random.default_rng(0)
+    is_table = distribution.population_size() is not None  # whose Bayes rule is unknown
+    varies = distribution.for_trial(rng) is not distribution
+    if is_table or varies or distribution.d > _LARGEST_SAMPLED_D:
+        return None
+    X = np.asarray(distribution.sample_inputs(_SAMPLED_POINTS, rng), dtype=np.float64)
+    return sampled_eigenspaces(kernel, X, np.asarray(distribution.bayes_rule(X), dtype=np.float64))

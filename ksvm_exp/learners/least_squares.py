@@ -1,18 +1,19 @@
-"""Least squares as a learner."""
+"""Least squares as a learner, with its own subset simulation."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 from numpy.random import Generator
 
 from ksvm_exp.distributions.base import Distribution, Floats, Labels, Points
-from ksvm_exp.kernels import Kernel, Linear
-from ksvm_exp.learners.base import Fit, FittedLadder, Learner, Population, solve_as_far_as_possible
-from ksvm_exp.learners.factorisations import GrowingQR
-from ksvm_exp.learners.least_squares_population import LeastSquaresPopulation
-from ksvm_exp.learners.regression import SQUARED, FeatureWeights
-from ksvm_exp.losses import NUMBERS, Loss
+from ksvm_exp.distributions.hypotheses import ExactRisk, Population, Rules, Sets
+from ksvm_exp.kernels import Linear
+from ksvm_exp.learners.base import FittedLadder, Learner
+from ksvm_exp.learners.regression import fit_features
+from ksvm_exp.losses import NUMBERS, SQUARED, Loss
 
 
 @dataclass(frozen=True)
@@ -29,17 +30,10 @@ class LeastSquares(Learner):
            [ 3., -1.]])
     """
 
-    @property
-    def predicts(self) -> str:
-        return NUMBERS
-
-    @property
-    def linear(self) -> bool:
-        return True
-
-    @property
-    def rotation_invariant(self) -> bool:
-        return True
+    predicts = NUMBERS
+    linear = True
+    rotation_invariant = True
+    warm_start = True  # each rung extends the factorisation of the last
 
     def as_estimator(self) -> Any:
         from sklearn.linear_model import LinearRegression
@@ -72,20 +66,77 @@ class LeastSquares(Learner):
         return LeastSquaresPopulation(distribution, score, n, size, rng)
 
 
-def fit_features(
-    kernel: Kernel, X: Points, y: Labels, rungs: Sequence[int], ridge: float
-) -> FeatureWeights:
-    """Minimise ‖φ(X)w − y‖² + ridge·‖w‖² at each rung, for a kernel with a finite feature map."""
+class LeastSquaresPopulation(Population):
+    """Subset simulation on `gaussian_linear`, at a cost that does not grow with N.
 
-    def solve(sizes: Sequence[int]) -> list[tuple[Floats, Fit]]:
-        factorisation, solved = GrowingQR(), []
-        for n in sizes:
-            if n > factorisation.n:
-                factorisation.add(kernel.features(X[factorisation.n : n]), y[factorisation.n : n])
-            w = factorisation.solve(ridge)
-            solved.append((w, Fit("optimal", factorisation.mean_squared_error(w))))
-        return solved
+    Rotating a training set's rows changes no sum of squares. Rotating its inputs about the first
+    axis rotates the fit with them, which changes no risk. Together they bring any n × d inputs to
+    min(n, d) rows that are zero but for two diagonals (Golub and Kahan 1965). For normal inputs,
+    those entries are the lengths of independent normal vectors (Silverstein 1985), and the noise
+    stays normal. So a set is three vectors: input i is diagonal[i]·eᵢ + above[i]·eᵢ₊₁, and its
+    label has the standard normal noise[i].
+    """
 
-    solved, failures = solve_as_far_as_possible(solve, rungs)
-    weights, fits = [w for w, _ in solved], [fit for _, fit in solved]
-    return FeatureWeights(kernel, X.shape[1], weights, fits + failures)
+    def __init__(
+        self, distribution: Distribution, exact_risk: ExactRisk, n: int, size: int, rng: Generator
+    ) -> None:
+        self.distribution, self.exact_risk, self.n, self.rng = distribution, exact_risk, n, rng
+        zeros = np.zeros((size, min(n, distribution.d)))
+        sets = self._redrawn([zeros, zeros[:, : distribution.d - 1], zeros], step=1.0)
+        super().__init__(sets, rng, step=0.7, limits=(0, 1))
+
+    def propose(self) -> Sets:
+        return self._redrawn(self.sets, self.step)
+
+    def _redrawn(self, sets: Sets, step: float) -> Sets:
+        """Each normal z becomes √(1 − step²)·z + step·N(0, 1), which leaves its law as it is."""
+
+        def move_normals(values: Floats) -> Floats:
+            return math.sqrt(1 - step**2) * values + step * self.rng.standard_normal(values.shape)
+
+        def move_lengths(lengths: Floats, first_dimension: int) -> Floats:
+            """Row i holds the lengths of normal vectors in first_dimension − i dimensions."""
+            sideways = first_dimension - 1 - np.arange(len(lengths))[:, None]
+            chi_squares = 2 * self.rng.standard_gamma(sideways / 2, lengths.shape)
+            return np.sqrt(move_normals(lengths) ** 2 + step**2 * chi_squares)
+
+        diagonal, above, noise = (part.T for part in sets)
+        return [
+            move_lengths(diagonal, self.n).T,
+            move_lengths(above, self.distribution.d - 1).T,
+            move_normals(noise).T,
+        ]
+
+    def evaluate(self, sets: Sets) -> tuple[Floats, Floats]:
+        self.statuses["optimal"] += len(sets[0])
+        risks = self._risks(sets, self.distribution.noise)
+        if self.distribution.noise > 0 or self.n < self.distribution.d:
+            return risks, risks
+        # Without noise, d points give a perfect fit. Rank them by what noise would do to them.
+        return risks, self._risks(sets, noise_level=1.0)
+
+    def _risks(self, sets: Sets, noise_level: float) -> Floats:
+        diagonal, above, noise = (part.T for part in sets)
+        y = noise_level * noise
+        # The label depends on x₁ alone, and only the first input has any.
+        y[0] += self.distribution.bayes_rule(diagonal[0][:, None])
+        W = shortest_solutions(diagonal, above, y).T  # the later coordinates of w are 0
+        return self.exact_risk(
+            Rules(lambda X: W @ X[:, : W.shape[1]].T, lambda: (W, np.zeros(len(W))))
+        )
+
+
+def shortest_solutions(diagonal: Floats, above: Floats, y: Floats) -> Floats:
+    """For each column, the shortest w with diagonal[i]·w[i] + above[i]·w[i + 1] = y[i]."""
+    rows, sets = y.shape
+    if len(above) < rows:  # as many equations as unknowns
+        w = y / diagonal
+        for i in reversed(range(rows - 1)):
+            w[i] -= above[i] / diagonal[i] * w[i + 1]
+        return w
+    # One unknown too many: find any solution, and take out its part that the inputs do not see.
+    w, unseen = np.zeros((rows + 1, sets)), np.ones((rows + 1, sets))
+    for i in range(rows):
+        w[i + 1] = (y[i] - diagonal[i] * w[i]) / above[i]
+        unseen[i + 1] = -diagonal[i] * unseen[i] / above[i]
+    return w - unseen * (w * unseen).sum(axis=0) / (unseen**2).sum(axis=0)

@@ -8,8 +8,8 @@ from typing import Any
 from ksvm_exp.distributions.base import Labels, Points, is_number
 from ksvm_exp.errors import InputError
 from ksvm_exp.learners.base import Fit, FittedLadder, solve_as_far_as_possible
-from ksvm_exp.learners.regression import SQUARED, KernelExpansions, KernelRegressor
-from ksvm_exp.losses import Loss
+from ksvm_exp.learners.regression import KernelExpansions, KernelRegressor
+from ksvm_exp.losses import SQUARED, Loss
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -45,10 +45,6 @@ class SVR(KernelRegressor):
                 f"epsilon must be a finite number from 0 up, not {self.epsilon}. Try 0.1."
             )
 
-    @property
-    def degree(self) -> int | None:
-        return self.kernel.polynomial_degree
-
     def as_estimator(self) -> Any:
         from ksvm_exp.svm import KernelSVR
 
@@ -57,12 +53,12 @@ class SVR(KernelRegressor):
     def prepare(self) -> None:
         from ksvm_exp.svm.ladder import warm_up
 
-        warm_up()
+        warm_up(self.kernel)
 
     def fit_ladder(
         self, X: Points, y: Labels, rungs: Sequence[int], seed: int, loss: Loss = SQUARED
     ) -> FittedLadder:
-        from ksvm_exp.svm.regression import solve_regression_ladder
+        from ksvm_exp.svm.ladder import solve_regression_ladder
 
         C, epsilon = float(self.C), float(self.epsilon)
         solutions, failures = solve_as_far_as_possible(

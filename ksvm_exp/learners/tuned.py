@@ -1,5 +1,6 @@
 """An SVM that chooses its own C and σ."""
 
+import math
 import warnings
 from collections.abc import Sequence
 from typing import Any, ClassVar, Self
@@ -9,7 +10,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import StratifiedKFold
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_consistent_length, check_is_fitted, validate_data
 
 from ksvm_exp.distributions.base import is_number
 from ksvm_exp.errors import InputError
@@ -59,10 +60,13 @@ class TunedSVC(ClassifierMixin, BaseEstimator):
         if not isinstance(self.folds, int) or self.folds < 2:
             raise InputError(f"folds must be a whole number from 2 up, not {self.folds}.")
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Choose C and σ, and fit. Weights count both in each fit and in the held-out errors."""
         self._validate_params()
         X, y = validate_data(self, X, y, dtype=np.float64)
         check_classification_targets(y)
+        weights = None if sample_weight is None else np.asarray(sample_weight, dtype=np.float64)
+        check_consistent_length(y, weights)
         spread = float(np.sqrt(X.var(axis=0).sum())) or 1.0
         grid = [(C, w * spread) for C in sorted(self.Cs) for w in sorted(self.widths, reverse=True)]
         folds = min(self.folds, np.unique(y, return_counts=True)[1].min())
@@ -71,8 +75,9 @@ class TunedSVC(ClassifierMixin, BaseEstimator):
             self.C_, self.sigma_ = middle[0], middle[1] * spread
         else:
             splits = list(StratifiedKFold(folds).split(X, y))
-            self.C_, self.sigma_ = min(grid, key=lambda pair: _errors(_svm(*pair), X, y, splits))
-        self.model_ = _svm(self.C_, self.sigma_).fit(X, y)
+            errors = [_errors(_svm(*pair), X, y, weights, splits) for pair in grid]
+            self.C_, self.sigma_ = grid[int(np.argmin(errors))]
+        self.model_ = _svm(self.C_, self.sigma_).fit(X, y, weights)
         self.classes_, self.support_ = self.model_.classes_, self.model_.support_
         return self
 
@@ -91,10 +96,12 @@ def _svm(C: float, sigma: float) -> Any:
     return KernelSVC(kernel=Gaussian(sigma=sigma), C=C)
 
 
-def _errors(model: Any, X: Any, y: Any, splits: list[Any]) -> int:
+def _errors(model: Any, X: Any, y: Any, weights: Any, splits: list[Any]) -> float:
+    """The total weight of the rows that are predicted wrongly when they are held out."""
+    wrong = np.zeros(len(y), dtype=bool)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # a poor candidate just loses
-        return sum(
-            int((model.fit(X[train], y[train]).predict(X[held]) != y[held]).sum())
-            for train, held in splits
-        )
+        for train, held in splits:
+            model.fit(X[train], y[train], None if weights is None else weights[train])
+            wrong[held] = model.predict(X[held]) != y[held]
+    return float(wrong.sum() if weights is None else math.fsum(weights[wrong]))

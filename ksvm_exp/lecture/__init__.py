@@ -6,17 +6,17 @@ from pathlib import Path
 from matplotlib.figure import Figure
 from threadpoolctl import threadpool_limits
 
-from ksvm_exp.lecture import cost, features, gaussian, spectra
-from ksvm_exp.report.style import paper_style, save_figure
+from ksvm_exp.lecture import fits, kernels
+from ksvm_exp.report.style import Drawing, paper_style
 
 PICTURES: dict[str, Callable[[], Figure]] = {
-    "parabola": features.parabola,
-    "degrees": features.degrees,
-    "cost": cost.cost,
-    "spectra": spectra.spectra,
-    "bumps": gaussian.bumps,
-    "widths": gaussian.widths,
-    "regression": gaussian.regression,
+    "parabola": fits.parabola,
+    "degrees": fits.degrees,
+    "cost": kernels.cost,
+    "spectra": kernels.spectra,
+    "bumps": fits.bumps,
+    "widths": fits.widths,
+    "regression": fits.regression,
 }
 
 
@@ -24,4 +24,8 @@ def draw_lecture(directory: Path) -> list[Path]:
     """Write each picture as PNG and PDF, and return the PNGs' paths."""
     # One thread, so that the times in the cost picture compare like with like.
     with paper_style(), threadpool_limits(1):
-        return [save_figure(draw(), directory, name) for name, draw in PICTURES.items()]
+        for name, draw in PICTURES.items():
+            drawing = Drawing.of(draw(), name)
+            (directory / f"{name}.pdf").write_bytes(drawing.pdf)
+            (directory / f"{name}.png").write_bytes(drawing.png)
+    return [directory / f"{name}.png" for name in PICTURES]

@@ -1,31 +1,130 @@
-"""Plausible mean curves: the prior of prior.py, given the measured means and their noise.
+"""The prior over mean learning curves, and draws from the posterior given measured means.
 
-Given its member, a curve is a Gaussian process on log–log axes. So each member's likelihood,
-and the curves that follow from it, are those of ordinary Gaussian process regression.
+    ln error(n) = ln(a + b/(1 + (n/h)^c)) + roughness·g(u),      u = ln(n/top)
+
+The first term is flat up to about h rows, and beyond them a power law with the floor a. The
+departure g is a Gaussian process, and top is the largest size that was measured. Prior samples of
+the four parameters are resampled by their marginal likelihood, and each is completed by Gaussian
+process regression.
+
+The constants of `PRIOR` were fitted by `python -m ksvm_exp.calibration.refit` to curves of the
+Learning Curve Database, LCDB 1.1 (Yan, Mohr and Viering 2025; CC BY 4.0).
 """
 
+import functools
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.special import softmax
+from scipy.special import ndtri, softmax
+from scipy.stats import qmc
 
-from ksvm_exp.planning.prior import (
-    PRIOR,
-    Members,
-    Prior,
-    departure_covariance,
-    free_covariance,
-    members_of,
-)
-
-Floats = NDArray[np.float64]
+from ksvm_exp.losses import Floats
 
 DRAWS = 2000
 _CANDIDATES = 2**15  # so many that even precise rungs leave more than a few plausible
 _LARGEST_LOG = 50  # keeps the wildest curves from overflowing
 _CLEARANCE = 3  # standard errors between the top rung and 0
 _FINEST_NOISE = 0.002  # no measured mean is taken as more precise than this share of itself
+_LEVEL_SD = 5.0  # of ln(error) at the top: so wide that the measurements alone decide
+_SMALL = 1 / 16  # of the top. Below it, a curve says little about what lies beyond the top
+_SMALL_SD = 0.5
+
+
+@dataclass(frozen=True)
+class Prior:
+    """Each of a curve's four parameters is log-normal, with a median and an sd of its logarithm."""
+
+    exponent: float  # c, the power by which the excess over the floor falls
+    exponent_sd: float
+    excess: float  # the excess as a share of the top rung's error; 1 or more means no floor
+    excess_sd: float
+    bend: float  # h/top, below which the curve is flat
+    bend_sd: float
+    roughness: float  # the size of the departure, for a curve of slope 0
+    roughness_sd: float
+    roughness_per_slope: float  # steeper curves depart further
+    departure_length: float  # the distance in u over which a departure changes
+    departure_growth: float  # the power of top/n by which departures grow towards small sizes
+    own_noise: float  # the variance that a measured mean has alone, over what it shares
+    noise_decay: float  # the power of the sizes' ratio by which the shared noise fades
+    widening: float = 1.0  # of the scatter beyond the top, so that real curves are covered
+
+
+PRIOR = Prior(
+    exponent=0.75,
+    exponent_sd=0.506,
+    excess=0.522,
+    excess_sd=1.69,
+    bend=0.0285,
+    bend_sd=1.77,
+    roughness=0.0438,
+    roughness_sd=1.67,
+    roughness_per_slope=0.628,
+    departure_length=3.05,
+    departure_growth=0.11,
+    own_noise=0.245,
+    noise_decay=0.461,
+    widening=1.3,
+)
+
+
+@dataclass(frozen=True)
+class PriorSamples:
+    """Equally likely draws of the four parameters. Each field has shape (samples, 1)."""
+
+    exponent: Floats
+    excess: Floats
+    bend: Floats
+    roughness: Floats
+
+    def log_errors(self, u: Floats) -> Floats:
+        """ln(error/error at the top), of shape (samples, sizes)."""
+        bent = self.bend**self.exponent
+        falling = (bent + 1) / (bent + np.exp(u) ** self.exponent)
+        return np.log(1 - self.excess + self.excess * falling)
+
+
+def draw_prior(prior: Prior, count: int) -> PriorSamples:
+    """Draw the parameters by quasi-Monte Carlo. `count` must be a power of 2."""
+    normal = _evenly_spread_normals(count)
+    exponent = prior.exponent * np.exp(prior.exponent_sd * normal[0])
+    excess = np.minimum(prior.excess * np.exp(prior.excess_sd * normal[1]), 1)
+    bend = prior.bend * np.exp(prior.bend_sd * normal[2])
+    slope_at_top = excess * exponent / (1 + bend**exponent)
+    typical_roughness = prior.roughness + prior.roughness_per_slope * slope_at_top
+    roughness = typical_roughness * np.exp(prior.roughness_sd * normal[3])
+    return PriorSamples(exponent, excess, bend, roughness)
+
+
+def _departure_covariance(prior: Prior, u: Floats) -> Floats:
+    """The covariance of g at `u`: a Matérn kernel of order 3/2, larger at small sizes."""
+    distance = np.abs(u[:, None] - u) / prior.departure_length
+    size = np.exp(-prior.departure_growth * np.minimum(u, 0))
+    return np.outer(size, size) * (1 + distance) * np.exp(-distance)
+
+
+def _free_covariance(u: Floats) -> Floats:
+    """The covariance of a curve's free level, plus a random walk towards the smallest sizes."""
+    below = np.maximum(np.log(_SMALL) - u, 0)
+    return _LEVEL_SD**2 + _SMALL_SD**2 * np.minimum.outer(below, below)
+
+
+def noise_covariance(prior: Prior, sizes: Floats, standard_errors: Floats) -> Floats:
+    """The covariance of means of which only standard errors, of shape (..., sizes), are known.
+
+    Neighbouring sizes mostly share their training and test rows, and so part of their noise.
+    """
+    ratio = np.minimum.outer(sizes, sizes) / np.maximum.outer(sizes, sizes)
+    shared = ratio**prior.noise_decay
+    correlation = (shared + prior.own_noise * np.eye(len(sizes))) / (1 + prior.own_noise)
+    return standard_errors[..., :, None] * standard_errors[..., None, :] * correlation
+
+
+@functools.cache
+def _evenly_spread_normals(count: int) -> Floats:
+    """Of shape (parameters, samples, 1). Sobol's points cover the prior better than random ones."""
+    corners = qmc.Sobol(4, scramble=False).random(count)
+    return ndtri(corners + 0.5 / count).T[:, :, None]
 
 
 @dataclass(frozen=True)
@@ -52,11 +151,11 @@ def on_log_axes(sizes: Floats, means: Floats, covariance: Floats, top: float) ->
     return LogMeans(np.log(sizes / top), np.log(means / scale), noise, scale, lift)
 
 
-def log_likelihoods(measured: LogMeans, members: Members, prior: Prior) -> Floats:
-    """How well each member explains the means, up to a constant: shape (..., members)."""
+def log_likelihoods(measured: LogMeans, samples: PriorSamples, prior: Prior) -> Floats:
+    """Each prior sample's log marginal likelihood, up to a constant: shape (..., samples)."""
     axes, departure_variances = _independent_axes(measured, prior)
-    residuals = axes.mT @ (measured.values[..., None] - members.log_errors(measured.u).T)
-    variances = 1 + departure_variances[..., None] * members.roughness.T**2
+    residuals = axes.mT @ (measured.values[..., None] - samples.log_errors(measured.u).T)
+    variances = 1 + departure_variances[..., None] * samples.roughness.T**2
     misfit = np.sum(residuals**2 / variances, axis=-2) + np.log(variances).sum(axis=-2)
     return np.linalg.slogdet(axes)[1][..., None] - misfit / 2
 
@@ -71,16 +170,17 @@ def draw_mean_curves(
 ) -> tuple[Floats, Floats]:
     """Curves at the sizes `at`, of shape (DRAWS, at), and their floors, of shape (DRAWS, 1)."""
     measured = on_log_axes(sizes, means, covariance, top=sizes.max())
-    candidates = members_of(prior, _CANDIDATES)
+    candidates = draw_prior(prior, _CANDIDATES)
     weights = softmax(log_likelihoods(measured, candidates, prior))
-    members = candidates.take(rng.choice(_CANDIDATES, DRAWS, p=weights))
-    roughness = members.roughness
+    chosen = rng.choice(_CANDIDATES, DRAWS, p=weights)
+    samples = PriorSamples(*(parameter[chosen] for parameter in vars(candidates).values()))
+    roughness = samples.roughness
 
     # Matheron's rule: draw curves from the prior, then move each by the regression on its misses.
     count = len(sizes)
     u = np.concatenate([measured.u, np.log(at / sizes.max())])
-    departure, free = departure_covariance(prior, u), free_covariance(u)
-    curves = members.log_errors(u) + roughness * _normal(departure, rng)
+    departure, free = _departure_covariance(prior, u), _free_covariance(u)
+    curves = samples.log_errors(u) + roughness * _normal(departure, rng)
     curves += _normal(free, rng)
     misses = measured.values - curves[:, :count] - _normal(measured.noise, rng)
     axes, departure_variances = _independent_axes(measured, prior)
@@ -94,11 +194,11 @@ def draw_mean_curves(
     lowered = (errors - _excess_level(errors[:, :count], measured) - measured.lift).clip(0)
     # Beyond the top a curve is lowered in proportion, or it would run into 0.
     lowered[:, u > 0] = lowered[:, top] * errors[:, u > 0] / errors[:, top]
-    return lowered[:, count:], lowered[:, top] * (1 - members.excess)
+    return lowered[:, count:], lowered[:, top] * (1 - samples.excess)
 
 
 def _widened(changes: Floats, factor: float) -> Floats:
-    """Scattered further about their median, but never so that a falling curve would rise."""
+    """Scatter the changes further about their median, but make no falling curve rise."""
     median = np.median(changes, axis=0)
     highest = np.maximum(changes * factor, changes / factor)
     return np.minimum(median + factor * (changes - median), highest)
@@ -118,17 +218,17 @@ def _excess_level(errors: Floats, measured: LogMeans) -> float:
 def _independent_axes(measured: LogMeans, prior: Prior) -> tuple[Floats, Floats]:
     """Axes (columns) along which departures are independent, and the rest has variance 1.
 
-    Along them the means' covariance is diagonal for every roughness, so that no member needs a
+    Along them the means' covariance is diagonal for every roughness, so that no sample needs a
     matrix inverse of its own. The second result is the departures' variance along each axis.
     """
-    whiten = np.linalg.inv(np.linalg.cholesky(measured.noise + free_covariance(measured.u)))
-    departure = whiten @ departure_covariance(prior, measured.u) @ whiten.mT
+    whiten = np.linalg.inv(np.linalg.cholesky(measured.noise + _free_covariance(measured.u)))
+    departure = whiten @ _departure_covariance(prior, measured.u) @ whiten.mT
     variances, rotation = np.linalg.eigh(departure)
     return whiten.mT @ rotation, variances.clip(0)
 
 
 def _normal(covariance: Floats, rng: np.random.Generator) -> Floats:
-    """The symmetric root is the same on every machine, which eigenvectors are not."""
+    """Draw normals by the symmetric root, which unlike eigenvectors is the same everywhere."""
     variances, axes = np.linalg.eigh(covariance)
     root = axes * np.sqrt(variances.clip(0)) @ axes.T
     return rng.normal(size=(DRAWS, len(covariance))) @ root

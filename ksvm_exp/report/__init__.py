@@ -1,1 +1,1 @@
-"""Figures, the terminal summary and the HTML report. Internal."""
+"""What a run shows: sentences, the terminal summary, figures, the HTML page and LaTeX. Internal."""

@@ -6,9 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from ksvm_exp.analysis.grid import Record, describe
-from ksvm_exp.analysis.wording import STATUSES, records_of
-from ksvm_exp.report.content import Content, one_line
+from ksvm_exp.analysis.grid import Record, cell_label, records_of
+from ksvm_exp.report.data import ReportData
+from ksvm_exp.report.text.wording import NOT_MEASURED, STATUSES, one_line
 
 # A page of the article class, and text in \footnotesize. Widths are in points.
 _PAGE_WIDTH, _MOST_LINES = 345, 48
@@ -56,33 +56,45 @@ def escape(text: object) -> str:
     return one_line(text).translate(_ESCAPES)
 
 
-def complexity_latex(content: Content) -> str:
-    """One row a cell and one column an ε, in a table for each δ.
+def complexity_latex(data: ReportData) -> str:
+    """Lay out N with one row a cell and one column an ε, in a table for each δ.
 
     A study of δ, which has more values of it than of ε, has δ across the columns instead.
     """
-    table = content.with_cells("complexity")
+    table = data.with_cells("complexity")
     of_delta = table["delta"].nunique() > table["eps"].nunique()
     across, held = ("delta", "eps") if of_delta else ("eps", "delta")
-    keys = content.telling_keys
-    subjects = [describe(row, [key for key in keys if key != "d"]) for row in records_of(table)]
+    searched = {key for cell in data.cells["info"] for key in cell.search or []}
+    keys = [key for key in data.keys if key in data.varying_keys or key in searched]
+    subjects = [cell_label(row, [key for key in keys if key != "d"]) for row in records_of(table)]
     table = table.assign(subject=pd.factorize(pd.Series(subjects))[0])
     table = table.sort_values(["subject", "d"], kind="stable")
     blocks: list[str] = []
     for value in table[held].unique():
         title = rf"$N(\varepsilon, \delta)$ at ${_SYMBOLS[held]} = {_number(value)}$"
-        title += r", with 95\% intervals" + ("" if content.finished else " (unfinished run)")
+        title += r", with 95\% intervals" + ("" if data.finished else " (unfinished run)")
         answers: dict[str, dict[float, Record]] = {}
-        for row in records_of(table[table[held] == value]):
-            answers.setdefault(describe(row | _following_d(row), keys), {})[row[across]] = row
-        blocks += _tables(title, answers, _SYMBOLS[across], content.setup)
+        rows = records_of(table[table[held] == value])
+        for row, name in zip(rows, _line_names(rows, keys), strict=True):
+            answers.setdefault(name, {})[row[across]] = row
+        blocks += _tables(title, answers, _SYMBOLS[across], f"{data.setup} {data.source}")
     return "\n".join(blocks)
 
 
-def _following_d(row: Record) -> Record:
-    """A row has one d, so it can show the number that a formula in d comes to."""
-    cell = row["info"]
-    return {key: cell.labels[key] for key, text in cell.derived.items() if "${d}" in text}
+def _line_names(rows: list[Record], keys: list[str]) -> Iterator[str]:
+    """Name each row's line of the table.
+
+    A value that follows d, or was searched, is shown as its number. One that follows ε or δ
+    stays as typed, so that its cells share a line.
+    """
+    numbers: dict[tuple[str, str], set[Any]] = {}
+    for row in rows:
+        for key in row["info"].derived:
+            numbers.setdefault((cell_label(row, keys), key), set()).add(row["info"].labels[key])
+    for row in rows:
+        cell, line = row["info"], cell_label(row, keys)
+        shown = [k for k in cell.derived if k in (cell.search or []) or len(numbers[line, k]) == 1]
+        yield cell_label(row | {key: cell.labels[key] for key in shown}, keys)
 
 
 def tabular(
@@ -92,7 +104,7 @@ def tabular(
     name_share: float | None = None,
     notes: Sequence[str] = (),
 ) -> str:
-    """All its text is LaTeX already. The first column wraps at `name_share` of the line."""
+    """Make a table of text that is LaTeX already. Names wrap at `name_share` of the line."""
     first = "l"
     if name_share:
         first = rf"p{{{name_share:.2f}\linewidth}}"
@@ -117,9 +129,9 @@ def tabular(
 def _tables(
     title: str, answers: dict[str, dict[float, Record]], symbol: str, setup: str
 ) -> Iterator[str]:
-    """As few as fit a page each. `answers` has each cell's rows by their column's value."""
+    """Split the answers into tables that fit a page. `answers` has each line's rows by column."""
     values = sorted({value for line in answers.values() for value in line}, reverse=True)
-    rows = {value: [line[value] for line in answers.values() if value in line] for value in values}
+    rows = {value: [line.get(value) for line in answers.values()] for value in values}
     name_width = _LETTER * max(map(len, answers)) + _GAP
     widths = {value: _column_width(rows[value], stacked=False) for value in values}
     # To keep the columns together, names may wrap and intervals may go beneath their N.
@@ -141,7 +153,7 @@ def _tables(
                 body.append([escape(name)])
                 for value in columns:
                     row = answers[name].get(value)
-                    body[-1].append(_entry(row, widths[value] if stacked else None) if row else "")
+                    body[-1].append(_entry(row, widths[value] if stacked else None))
                     statuses.add(row["status"] if row else None)
             notes = [
                 f"{_mark(status)}{escape(status)}: {escape(words)}."
@@ -152,12 +164,14 @@ def _tables(
 
 
 def _mark(status: str) -> str:
-    """The letter of a status's footnote."""
+    """Return the letter of a status's footnote."""
     return rf"\textsuperscript{{{'abcdefgh'[list(STATUSES).index(status)]}}}"
 
 
-def _answer(row: Record) -> list[str]:
-    """N and its interval, or else what is known of N."""
+def _answer(row: Record | None) -> list[str]:
+    """Return N and its interval, or else what is known of N, in parts that may be stacked."""
+    if row is None:
+        return NOT_MEASURED.split()
     n, low, high = row["n_star"], row["n_low"], row["n_high"]
     if row["status"] == "resolved":
         return [f"{n:,.0f}", f"[{low:,.0f}, {high:,.0f}]"]
@@ -170,21 +184,21 @@ def _answer(row: Record) -> list[str]:
     return [r"$\infty$" if row["status"] == "unreachable" else "?"]
 
 
-def _entry(row: Record, stacked_in: float | None) -> str:
+def _entry(row: Record | None, stacked_in: float | None) -> str:
     parts = _answer(row)
-    mark = "" if row["status"] == "resolved" else _mark(row["status"])
+    mark = "" if row is None or row["status"] == "resolved" else _mark(row["status"])
     if stacked_in is None or len(parts) == 1:
         return " ".join(parts) + mark
     lines = rf"\strut {parts[0]}{mark} \par {parts[1]}\strut"
     return rf"\parbox[t]{{{stacked_in - _GAP:.0f}pt}}{{\raggedleft {lines}}}"
 
 
-def _column_width(rows: list[Record], stacked: bool) -> float:
+def _column_width(rows: list[Record | None], stacked: bool) -> float:
     widths = [9 * _DIGIT]  # its head
     for row in rows:
         parts = _answer(row)
         text = parts[-1] if stacked else " ".join(parts)
-        widths.append(sum(_DIGIT if char.isdigit() else _PUNCTUATION for char in text))
+        widths.append(sum(_DIGIT if char.isalnum() else _PUNCTUATION for char in text))
     return math.ceil(max(widths)) + 1 + _GAP
 
 

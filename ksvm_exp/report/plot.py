@@ -11,38 +11,37 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ksvm_exp.analysis.wording import SYMBOLS
 from ksvm_exp.errors import InputError, suggest
-from ksvm_exp.report.content import Content
-from ksvm_exp.report.figures import available, paint
-from ksvm_exp.report.outputs import FIGURES
+from ksvm_exp.report.data import ReportData
+from ksvm_exp.report.figures import FIGURES, available, draw
+from ksvm_exp.report.text.wording import SYMBOLS
 
 
 def plot(
-    content: Content, name: str, ax: Axes | Sequence[Axes] | None, selection: Mapping[str, Any]
+    data: ReportData, name: str, ax: Axes | Sequence[Axes] | None, selection: Mapping[str, Any]
 ) -> Figure:
-    painters = available(content)
-    if name in FIGURES and name not in painters:
+    if str(name) not in FIGURES:
+        raise InputError(f"there is no figure {name!r}. {suggest(str(name), available(data))}")
+    if not FIGURES[name].relevance(data):
         raise InputError(
             f"this run has no figure {name}, since it does not vary what that shows. "
-            f"It has: {', '.join(painters) or 'none'}."
+            f"It has: {', '.join(available(data))}."
         )
-    if name not in painters:
-        raise InputError(f"there is no figure {name!r}. {suggest(str(name), painters)}")
     axes = [] if ax is None else list(np.ravel(np.asarray(ax, dtype=object)))
     if not all(isinstance(each, Axes) for each in axes):
         raise InputError(f"ax must be a Matplotlib Axes or a sequence of them, not {ax!r}.")
-    return paint(painters[name], _selected(content, selection), axes).figure
+    return draw(name, _selected(data, selection), axes).figure
 
 
-def _selected(content: Content, selection: Mapping[str, Any]) -> Content:
-    labels = [cell.labels for cell in content.cells["info"]]
+def _selected(data: ReportData, selection: Mapping[str, Any]) -> ReportData:
+    """Narrow the run to the selected values, and refuse those that it lacks."""
+    labels = [cell.labels for cell in data.cells["info"]]
     keys = list(dict.fromkeys([*SYMBOLS, *(key for label in labels for key in label)]))
-    answers, chosen = content.with_cells("complexity"), {}
+    answers, chosen = data.with_cells("complexity"), {}
     for word, asked in selection.items():
         key = _key_named(word, keys)
         if key in answers:
-            both = pd.concat([answers[key], content.tables["complexity"][key]])
+            both = pd.concat([answers[key], data.tables["complexity"][key]])
             present = both.dropna().unique().tolist()
         else:  # a parameter with one value has no column
             present = [next(label[key] for label in labels if key in label)]
@@ -50,7 +49,7 @@ def _selected(content: Content, selection: Mapping[str, Any]) -> Content:
         values = [_value_meant(word, value, present) for value in wanted]
         if key in answers:
             chosen[key] = values
-    narrowed = content.where(chosen)
+    narrowed = data.where(chosen)
     if narrowed.cells.empty:
         typed = ", ".join(f"{word}={asked}" for word, asked in selection.items())
         raise InputError(f"nothing in this run was measured at {typed}.")
@@ -58,7 +57,7 @@ def _selected(content: Content, selection: Mapping[str, Any]) -> Content:
 
 
 def _key_named(word: str, keys: list[str]) -> str:
-    """A parameter may go by its last word: sigma for kernel.rbf.sigma."""
+    """Find the key that `word` names. A parameter may go by its last word, as sigma does."""
     matches = [word] if word in keys else [key for key in keys if key.endswith(f".{word}")]
     if len(matches) > 1:
         raise InputError(
@@ -71,6 +70,7 @@ def _key_named(word: str, keys: list[str]) -> str:
 
 
 def _value_meant(word: str, asked: Any, present: list[Any]) -> Any:
+    """Find the value among those `present` that a user means by `asked`."""
     numbers: list[Any] = [value for value in present if isinstance(value, Real)]
     if isinstance(asked, Real) and numbers:
         nearest = min(numbers, key=lambda value: 0 if value == asked else abs(value - asked))

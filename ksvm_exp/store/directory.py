@@ -10,8 +10,7 @@ from filelock import FileLock, Timeout
 
 from ksvm_exp.errors import InputError
 from ksvm_exp.interrupts import interruptible
-from ksvm_exp.store.files import TEMPORARY_FILES, write_atomically
-from ksvm_exp.store.shards import has_shards
+from ksvm_exp.store.files import TEMPORARY_FILES, has_shards, write_atomically
 from ksvm_exp.version import FORMAT_VERSION, __version__
 
 REPORT = "report.html"
@@ -40,7 +39,7 @@ def check_directory(directory: Path, kind: DirectoryKind) -> None:
         return
     if not directory.is_dir():
         raise InputError(f"out={directory} is a file. Choose a new or empty directory.")
-    if all(_is_leftover(path) for path in directory.iterdir()):
+    if all(any(map(path.match, _LEFTOVERS)) for path in directory.iterdir()):
         return
     version = _format_version(directory, kind)
     if version is None:
@@ -107,10 +106,6 @@ def replace_outputs(directory: Path, new: Mapping[str, bytes], old: Iterable[str
         (directory / "figures").rmdir()
     for name in sorted(new, key=lambda name: name == REPORT):
         write_atomically(directory / name, new[name])
-
-
-def _is_leftover(path: Path) -> bool:
-    return any(path.match(pattern) for pattern in _LEFTOVERS)
 
 
 def _format_version(directory: Path, kind: DirectoryKind) -> int | None:

@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from ksvm_exp.store.files import read_shards
 from ksvm_exp.store.manifest import Manifest, read_manifest
 from ksvm_exp.store.rows import Rows
-from ksvm_exp.store.schema import TABLES, CellInfo, Scope
-from ksvm_exp.store.shards import read_shards
+from ksvm_exp.store.schema import CellInfo, RowRequest
 
 
 @dataclass(frozen=True)
@@ -21,17 +21,17 @@ class StoredRun:
         """The cells of the latest command."""
         return [CellInfo(**fields) for fields in self.manifest["cells"]]
 
-    def scope(self, cell: CellInfo) -> Scope:
-        return Scope.from_json(self.manifest["scopes"].get(cell.id, {}))
+    def request(self, cell: CellInfo) -> RowRequest:
+        """The rows that the cell's tables rest on."""
+        return RowRequest.from_json(self.manifest["scopes"].get(cell.id, {}))
 
 
 def read_run(directory: Path) -> StoredRun:
     manifest = read_manifest(directory)
     rows, damaged = Rows(), []
-    for table in TABLES:
-        for path, shard in read_shards(directory / table):
-            if shard is None:
-                damaged.append(f"{table}/{path.name}")
-            else:
-                rows.add_shard(table, shard)
+    for path, shard in read_shards(directory):
+        if shard is None:
+            damaged.append(f"{path.parent.name}/{path.name}")
+        else:
+            rows.add_shard(path.parent.name, shard)
     return StoredRun(directory, manifest, rows, damaged)

@@ -38,15 +38,12 @@ _CLIMB_COLUMNS = pa.schema(
 TABLES = {
     "trials": _FIT_COLUMNS,
     "limits": _FIT_COLUMNS,  # the few very large fits that stand in for an unknown Lp(H)
-    "scouts": _FIT_COLUMNS,  # the few trials that look for a rise beyond the ladder's top
-    "climbs": _CLIMB_COLUMNS,
+    "scouts": _FIT_COLUMNS,  # the look-ahead trials, which go on beyond the ladder's top
+    "climbs": _CLIMB_COLUMNS,  # the replicates of subset simulation
 }
-ROW_IDENTITY = {
-    "trials": ["trial", "n"],
-    "limits": ["trial", "n"],
-    "scouts": ["trial", "n"],
-    "climbs": ["n", "depth", "climb"],
-}
+ROW_IDENTITY = {table: ["trial", "n"] for table in TABLES} | {"climbs": ["n", "depth", "climb"]}
+# What the manifest counts of each cell's CPU time. Subset simulation counts as fitting.
+CPU_USES = ("fitting", "scoring", "limit", "look_ahead")
 
 
 @dataclass(frozen=True)
@@ -73,10 +70,14 @@ class CellInfo:
     svm: bool
     hard_margin: bool
     formula: str | None
-    loss: str = "zero_one"  # for losses.loss_named
+    loss: str = "zero_one"  # for scorers.scorer_named
     # The keys whose values follow d or ε, or are searched, each with the text that was typed.
     derived: dict[str, str] = field(default_factory=dict)
-    # What the distribution declares:
+    # What the distribution declares. An older run may lack any of these:
+    #   constant_risk, constant_risk_se: the risk of the best constant rule, and its error
+    #   target_kurtosis: of a numeric label, by which heavy tails are told
+    #   sphere_margin: the margin of a halfspace on the sphere, for the predicted curve
+    #   largest_training_size: of a table, so that a whole group is left to test on
     #   mean_risk_law: c, where a hard-margin line's mean risk tends to c·d/N
     #   lower_bound_mass: its mass, where it is the construction behind the lower bounds
     #   margin_parameter: the name of the parameter that sets its margin
@@ -91,6 +92,7 @@ class CellInfo:
     in_span: bool = False  # its points are drawn in the span of the sample
     prediction: dict[str, Any] | None = None  # for analysis/predicted.py
     search: list[str] | None = None  # for a search's winner, the keys that were searched
+    kernel_margin_ratio: float | None = None  # R²/γ² in the feature space of a non-linear kernel
     # What its own grid asked for; None where that is the run's.
     eps: list[float] | None = None
     delta: list[float] | None = None
@@ -104,8 +106,10 @@ class CellInfo:
 
     @property
     def radius_over_margin_squared(self) -> float | None:
-        """R²/γ², for a linear learner on noiseless classes with a margin."""
-        applies = self.linear and self.separation > 0 and self.bayes_risk == 0
+        """R²/γ² in the learner's feature space, on noiseless classes with a margin."""
+        if not self.linear:
+            return self.kernel_margin_ratio
+        applies = self.separation > 0 and self.bayes_risk == 0
         return (self.radius / self.separation) ** 2 if applies and self.radius else None
 
     def measures(self, eps: float) -> bool:
@@ -113,7 +117,7 @@ class CellInfo:
 
 
 @dataclass(frozen=True)
-class Scope:
+class RowRequest:
     """The stored rows of a cell that a command's tables rest on."""
 
     ladder: tuple[int, ...] = ()
@@ -126,12 +130,22 @@ class Scope:
     limit_trials: int = 0
     scout_ladder: tuple[int, ...] = ()  # the rungs above the ladder's top
     scout_added: tuple[int, ...] = ()  # sizes off the ladder at which the risk may peak
-    scouts: int = 0
+    scouts: int = 0  # the number of look-ahead trials
+    # With `focus`: (n, count) for each rung that has fewer than `trials` trials.
+    fewer_trials: tuple[tuple[int, int], ...] = ()
 
     @classmethod
-    def from_json(cls, fields: dict[str, Any]) -> "Scope":
-        values: dict[str, Any] = {k: tuple(v) if type(v) is list else v for k, v in fields.items()}
-        return cls(**values)
+    def from_json(cls, fields: dict[str, Any]) -> "RowRequest":
+        return cls(**{key: _as_tuples(value) for key, value in fields.items()})
+
+    def trials_at(self, n: int) -> int:
+        """How many trials rung n has. They are always the first ones, numbered from 0."""
+        return dict(self.fewer_trials).get(n, self.trials)
+
+    @property
+    def full_rungs(self) -> list[int]:
+        """The rungs that have all the trials: without `focus`, every rung."""
+        return [n for n in self.rungs if self.trials_at(n) == self.trials]
 
     @property
     def rungs(self) -> list[int]:
@@ -140,6 +154,10 @@ class Scope:
     @property
     def scout_rungs(self) -> list[int]:
         return sorted(self.scout_ladder + self.scout_added)
+
+
+def _as_tuples(value: Any) -> Any:
+    return tuple(map(_as_tuples, value)) if isinstance(value, list | tuple) else value
 
 
 def with_defaults(labels: dict[str, Any], others: Sequence[dict[str, Any]]) -> dict[str, Any]:

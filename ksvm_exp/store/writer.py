@@ -1,5 +1,6 @@
 """Open a run directory for a command, and store rows as they arrive."""
 
+import math
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -9,30 +10,32 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
+import yaml
 
 from ksvm_exp.errors import InputError
 from ksvm_exp.interrupts import raise_if_interrupted
 from ksvm_exp.store.directory import RUN, check_format, claim_directory
-from ksvm_exp.store.files import write_atomically
+from ksvm_exp.store.files import origin_of, read_shards, write_atomically, write_shard
 from ksvm_exp.store.manifest import (
     CONFIG,
     MANIFEST,
     LostManifestError,
     Manifest,
     now,
-    numerical_packages,
     provenance,
     read_manifest,
+    readable_fields,
     write_manifest,
 )
 from ksvm_exp.store.reader import StoredRun
-from ksvm_exp.store.recovery import cells_in, recovered_manifest
-from ksvm_exp.store.rows import Rows, split_by_cell
-from ksvm_exp.store.schema import TABLES, CellInfo, Scope, key_columns, key_values
-from ksvm_exp.store.shards import origin_of, read_shards, write_shard
-from ksvm_exp.version import FORMAT_VERSION, NUMERICS_VERSION
-
-__all__ = ["CONFIG", "Command", "RunWriter", "open_run"]
+from ksvm_exp.store.rows import RowStore, split_by_cell
+from ksvm_exp.store.schema import TABLES, CellInfo, key_columns, key_values
+from ksvm_exp.version import (
+    FORMAT_VERSION,
+    NUMERICAL_PACKAGES,
+    NUMERICS_VERSION,
+    numerical_packages,
+)
 
 FIRST_FLUSH_SECONDS = 1.0
 # Each shard repeats these fields of the manifest, so that its rows can outlive it.
@@ -62,27 +65,30 @@ def open_run(directory: Path, command: Command) -> Iterator["RunWriter"]:
             writer.flush()
 
 
-class RunWriter:
+class RunWriter(RowStore):
+    """A store that also saves its rows as shards, and all else in the manifest."""
+
     def __init__(self, directory: Path, command: Command) -> None:
+        super().__init__()
         self.directory = directory
-        self.rows = Rows()
         self.notes: list[str] = []  # what the user should hear before the run starts
         self._unsaved: dict[str, list[tuple[str, pa.Table]]] = defaultdict(list)
         self._opened = self._flushed = time.monotonic()
 
         # Nothing is changed until the command is known to agree with all that is stored.
-        found = {path: rows for table in TABLES for path, rows in read_shards(directory / table)}
-        shards = {path: rows for path, rows in found.items() if rows is not None}
-        previous = self._previous_manifest(list(shards.values()))
-        for origin in (previous, *map(origin_of, shards.values())):
+        found = dict(read_shards(directory))
+        shards = [rows for rows in found.values() if rows is not None]
+        previous = self._previous_manifest(shards)
+        for origin in (previous, *map(origin_of, shards)):
             if origin:
                 self._refuse_conflict(origin, command)
         self._note_changed_cells(previous.get("stored_cells", {}), command.cells)
 
         self.manifest = _new_manifest(command, previous)
-        for shard in shards.values():
+        self.cpu_seconds = self.manifest["cpu_seconds"]
+        for shard in shards:
             if not set(shard["cell"].unique().to_pylist()) <= self.manifest["stored_cells"].keys():
-                self.manifest["stored_cells"] = cells_in(shard) | self.manifest["stored_cells"]
+                self.manifest["stored_cells"] = _cells_in(shard) | self.manifest["stored_cells"]
         self._columns = self._key_columns()
         write_manifest(directory, self.manifest)
         write_atomically(directory / CONFIG, command.config_yaml.encode())
@@ -110,47 +116,44 @@ class RunWriter:
         if columns != self._columns:
             self._columns = columns
             write_manifest(self.directory, self.manifest)
-            for table in TABLES:
-                for path, shard in read_shards(self.directory / table):
-                    if shard is not None:
-                        self._update_keys(path, shard)
+            for path, shard in read_shards(self.directory):
+                if shard is not None:
+                    self._update_keys(path, shard)
 
     def set_cells(self, cells: Sequence[CellInfo]) -> None:
         """Say which cells the tables are to rest on."""
         self.add_cells(cells)
         self.manifest["cells"] = [asdict(cell) for cell in cells]
 
-    def set_scope(self, cell: str, scope: Scope) -> None:
-        self.manifest["scopes"][cell] = asdict(scope)
-
     def flush(self) -> None:
-        self._save_rows()
-        write_manifest(self.directory, self.manifest)
-        self._flushed = time.monotonic()
-
-    def finish(self) -> StoredRun:
-        self._save_rows()
-        self.manifest.update(state="finished", finished=now())
-        write_manifest(self.directory, self.manifest)
-        return StoredRun(self.directory, self.manifest, self.rows, damaged=[])
-
-    def _save_rows(self) -> None:
         for table, parts in self._unsaved.items():
             if parts:
                 self._write_shard(table, parts)
                 parts.clear()
+        self.manifest["scopes"] |= {cell: vars(request) for cell, request in self.requests.items()}
+        write_manifest(self.directory, self.manifest)
+        self._flushed = time.monotonic()
+
+    def finish(self, complete: bool = True) -> StoredRun:
+        """Save everything. A run that is not `complete` stays marked as unfinished."""
+        self.flush()
+        if complete:
+            self.manifest.update(state="finished", finished=now())
+            write_manifest(self.directory, self.manifest)
+        return StoredRun(self.directory, self.manifest, self.rows, damaged=[])
 
     def _previous_manifest(self, shards: Sequence[pa.Table]) -> Manifest:
+        """The stored manifest or, if that is lost, what the shards say of their origin."""
         try:
             return read_manifest(self.directory)
         except LostManifestError as lost:
             if not shards:
                 return {}
-            self.notes.append(
-                f"{self.directory / MANIFEST} {lost.fault}. It is rebuilt, and the stored rows "
-                "are kept."
-            )
-            return recovered_manifest(self.directory, shards)
+            self.notes.append(f"{lost.fault} It is rebuilt, and the stored rows are kept.")
+        origins = [origin_of(shard) or _format_1_origin(self.directory) for shard in shards]
+        packages = [used for origin in origins for used in origin["numerical_packages"]]
+        # Each shard's seed is compared with the command's, so any one may stand for all here.
+        return origins[0] | {"numerical_packages": packages, "stored_cells": {}}
 
     def _refuse_conflict(self, stored: Manifest, command: Command) -> None:
         check_format(self.directory, RUN, stored.get("format_version", 1))
@@ -163,7 +166,7 @@ class RunWriter:
             raise InputError(
                 f"{self.directory} holds rows of numerical version {stored['numerics_version']}, "
                 f"and this release computes version {NUMERICS_VERSION}; they must not be mixed. "
-                "`figures` still reads it. To compute afresh, give another out=."
+                "`figures` still reads it. To start over, give another out=."
             )
 
     def _note_changed_cells(self, stored: dict[str, Any], cells: Sequence[CellInfo]) -> None:
@@ -171,8 +174,9 @@ class RunWriter:
             if cell.id in stored:
                 continue
             twins = [old for old in stored.values() if old["labels"] == cell.labels]
-            edited = all(twin["code"] != cell.code for twin in twins)
-            cause = "your code" if edited else "the ladder's grid, the test size or an option"
+            cause = "the ladder's grid, the test size, an option or the way to compute them"
+            if all(twin["code"] != cell.code for twin in twins):
+                cause = "your code"
             note = f"Stored rows are kept but not reused where {cause} has changed since."
             if twins and note not in self.notes:
                 self.notes.append(note)
@@ -217,9 +221,7 @@ def _stored_cells(cells: Sequence[CellInfo]) -> dict[str, Any]:
 
 
 def _new_manifest(command: Command, previous: Manifest) -> Manifest:
-    packages = list(previous.get("numerical_packages", []))
-    if numerical_packages() not in packages:
-        packages.append(numerical_packages())
+    packages = [*previous.get("numerical_packages", []), numerical_packages()]
     asked = _stored_cells([*command.cells, *command.candidates])
     return {
         "format_version": FORMAT_VERSION,
@@ -229,7 +231,7 @@ def _new_manifest(command: Command, previous: Manifest) -> Manifest:
         "started": now(),
         "finished": None,
         **provenance(),
-        "numerical_packages": packages,
+        "numerical_packages": [used for i, used in enumerate(packages) if used not in packages[:i]],
         "seed": command.seed,
         "config_dirs": command.config_dirs,
         "swept": command.swept,
@@ -238,4 +240,42 @@ def _new_manifest(command: Command, previous: Manifest) -> Manifest:
         # Kept until replaced, so that an early interruption leaves the old tables readable.
         "scopes": previous.get("scopes", {}),
         "stored_cells": previous.get("stored_cells", {}) | asked,
+        "cpu_seconds": previous.get("cpu_seconds", {}),
     }
+
+
+def _format_1_origin(directory: Path) -> Manifest:
+    """A shard of format 1 records nothing, so the seed comes from whatever else is left."""
+    try:
+        remains = readable_fields(directory)
+        if "seed" not in remains:
+            remains = yaml.safe_load((directory / CONFIG).read_bytes())
+        seed = int(remains["seed"])
+    except (OSError, yaml.YAMLError, KeyError, TypeError, ValueError):
+        raise InputError(
+            f"{directory / MANIFEST} is lost, and {CONFIG} does not say which seed made the stored "
+            f"rows. Restore either file, or write the line `seed: N` into {CONFIG}."
+        ) from None
+    packages = dict.fromkeys(NUMERICAL_PACKAGES, "unknown") | {"solver": "1"}
+    return {"seed": seed, "numerics_version": 1, "numerical_packages": [packages]}
+
+
+def _cells_in(shard: pa.Table) -> dict[str, Any]:
+    """A shard's cells, as the manifest lists them under `stored_cells`."""
+    if origin := origin_of(shard):
+        return dict(origin["stored_cells"])
+    keys = shard.column_names[: shard.column_names.index("cell")]
+    cells = {}
+    for row in shard.group_by([*keys, "cell"]).aggregate([]).to_pylist():
+        labels = {key: _label(row[key]) for key in keys if row[key] is not None}
+        cells[row["cell"]] = {"labels": labels, "code": ""}
+    return cells
+
+
+def _label(value: Any) -> Any:
+    """A key column of floats holds 100 as 100.0, and "inf" as a number."""
+    if not isinstance(value, float):
+        return value
+    if math.isinf(value):
+        return "inf"
+    return int(value) if value.is_integer() else value

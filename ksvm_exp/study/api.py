@@ -10,30 +10,31 @@ from typing import Any
 import cloudpickle
 import numpy as np
 
-from ksvm_exp.config.also import grids_of
-from ksvm_exp.config.given import given_in
 from ksvm_exp.config.overrides import GROUPS
-from ksvm_exp.errors import InputError, cause_of, raise_if_fatal
+from ksvm_exp.config.study import StudyConfig, read_config
+from ksvm_exp.config.tree import object_refs
+from ksvm_exp.errors import InputError, catching, cause_of
 from ksvm_exp.interrupts import interruptible
-from ksvm_exp.report.progress import notebook_progress
+from ksvm_exp.parallel.pool import worker_count
+from ksvm_exp.parallel.progress import progress_bar
 from ksvm_exp.store.manifest import CONFIG
 from ksvm_exp.store.reader import read_run
-from ksvm_exp.study.grid import Study, make_study
-from ksvm_exp.study.request import read_request
+from ksvm_exp.study.expand import make_study
 from ksvm_exp.study.results import Results, results_of
 from ksvm_exp.study.workflow import analyse_run, run_and_report
-from ksvm_exp.workers import worker_count
 
 
-def run(*words: str | os.PathLike[str], **keys: Any) -> Results:
-    """Run or resume a study. It prints nothing, but for a progress bar in a notebook.
+def run(*words: str | os.PathLike[str], progress: bool | None = None, **keys: Any) -> Results:
+    """Run or resume a study. It prints nothing but its progress.
 
     Parameters
     ----------
     *words : str or path
-        The words of its command line, such as "sweep=smoke", or the path of a config.yaml.
+        The arguments of its command line, such as "sweep=smoke", or the path of a config.yaml.
+    progress : bool, optional
+        Whether to show a progress bar. By default it is shown in a notebook, and not in a script.
     **keys
-        Any key of the config, which wins over the words. A list is an axis. `distribution`,
+        Any key of the config, which wins over `words`. A list is an axis. `distribution`,
         `kernel` and `learner` take a name, an object, a list of those, or a mapping of names to
         them. A distribution may be a class, which is built for each d; a kernel may be a function
         f(X, Z); a learner may be any scikit-learn estimator or pipeline.
@@ -63,20 +64,21 @@ def run(*words: str | os.PathLike[str], **keys: Any) -> Results:
     for word in words:
         if not isinstance(word, str | os.PathLike):
             raise InputError(
-                f"run takes one string a word, and objects by keyword, not a {type(word).__name__}."
-                ' Write run("sweep=smoke", "trials=50") or run(distribution=Mine, trials=50).'
+                f"run takes strings, and objects by keyword, not a {type(word).__name__}. "
+                'Write run("sweep=smoke", "trials=50") or run(distribution=Mine, trials=50).'
             )
+    if not isinstance(progress, bool | None):
+        raise InputError(f"progress must be True, False or None, not {progress!r}.")
     with interruptible():
-        invocation = read_request([os.fspath(word) for word in words], keys)
-        study = make_study(invocation.config)
-        _check_objects_travel(study)
-        if keys:  # words cannot name objects, so the command on record is one that resumes
+        study = make_study(read_config([os.fspath(word) for word in words], keys))
+        _check_objects_can_be_sent(study.config)
+        if keys:  # a command line cannot name objects, so the one on record resumes the run
             resuming = [str(study.directory / CONFIG), f"out={study.directory}"]
-            invocation = replace(invocation, words=resuming)
-        with notebook_progress() as bar:
-            completed = run_and_report(invocation, study, bar, _warn)
-    results = results_of(completed.analysis)
-    return replace(results, warnings=[*study.notes, *results.warnings])
+            study = replace(study, config=replace(study.config, argv=resuming))
+        with progress_bar(progress) as bar:
+            analysis, _ = run_and_report(study, bar, _warn)
+    results = results_of(analysis)
+    return replace(results, warnings=[*study.warnings, *results.warnings])
 
 
 def load(
@@ -110,19 +112,18 @@ def load(
     return results_of(analyse_run(read_run(Path(directory).expanduser()), **view))
 
 
-def _check_objects_travel(study: Study) -> None:
-    if study.settings.cluster is None and worker_count(study.settings.n_jobs) == 1:
+def _check_objects_can_be_sent(config: StudyConfig) -> None:
+    if config.run.cluster is None and worker_count(config.run.n_jobs) == 1:
         return
-    for _, grid in grids_of(study.config):
+    for grid in config.grids:
         for group in GROUPS:
-            try:
-                cloudpickle.dumps([given.value for given in given_in(grid[group])])
-            except Exception as error:  # the user's objects
-                raise_if_fatal(error)
+            with catching() as caught:
+                cloudpickle.dumps([ref.value for ref in object_refs(grid.written[group])])
+            if caught.error is not None:
                 raise InputError(
-                    f"{group} cannot be sent to a worker ({cause_of(error)}). Take that out of "
-                    "it, or use n_jobs=1."
-                ) from None
+                    f"{group} cannot be sent to a worker ({cause_of(caught.error)}). Take that "
+                    "out of it, or use n_jobs=1."
+                )
 
 
 def _warn(notes: Sequence[str]) -> None:

@@ -5,20 +5,18 @@ from pathlib import Path
 
 import psutil
 
-from ksvm_exp.analysis.evidence import RESAMPLES
-from ksvm_exp.analysis.measured import is_split
+from ksvm_exp.analysis.cell_results import is_split
+from ksvm_exp.analysis.tail import RESAMPLES
+from ksvm_exp.config.settings import CellSettings, RunSettings
 from ksvm_exp.errors import InputError
 from ksvm_exp.kernels import Mapped
 from ksvm_exp.losses import TEST_BLOCK
+from ksvm_exp.parallel.pool import worker_count
 from ksvm_exp.study.cells import Cell
 from ksvm_exp.study.schedule import limit_fits
-from ksvm_exp.study.settings import Settings
 from ksvm_exp.trial.span import has_profile, span_size
 from ksvm_exp.trial.splitting import POPULATION, has_shortcut
-from ksvm_exp.workers import worker_count
 
-MOST_CELLS = 10_000
-MOST_TEST_POINTS = 10**9
 _PROCESS_BYTES = 300e6  # Python with its libraries loaded
 _ROW_BYTES = 500  # one stored row, in all the forms that analysis holds at once
 _ANSWER_BYTES = 4000 + 16 * RESAMPLES
@@ -38,11 +36,16 @@ def gigabytes(size: float) -> str:
     return f"{size / 1e9:,.1f} GB" if size < 1e15 else f"{size / 1e9:.1e} GB"
 
 
-def table_memory(cells: int, settings: Settings) -> float:
-    trials = max(settings.trials, settings.max_trials if settings.precision else 0)
+def table_memory(cells: Sequence[Cell]) -> float:
+    """The main process's peak, with the rows and answers of these cells."""
+    return _PROCESS_BYTES + sum(_cell_bytes(cell.settings) for cell in cells)
+
+
+def _cell_bytes(settings: CellSettings) -> float:
+    trials = settings.most_trials
     rungs, answers = settings.ladder.most_rungs, len(settings.eps) * len(settings.delta)
     rows = rungs * (trials + len(settings.eps)) * _ROW_BYTES + trials * RESAMPLES
-    return _PROCESS_BYTES + cells * float(rows + answers * _ANSWER_BYTES)
+    return float(rows + answers * _ANSWER_BYTES)
 
 
 def worker_memory(cell: Cell, top: int) -> float:
@@ -63,33 +66,27 @@ def worker_memory(cell: Cell, top: int) -> float:
     return _PROCESS_BYTES + size
 
 
-def check_grid(cells: int, settings: Settings) -> None:
-    needed, available = table_memory(cells, settings), machine_memory()
-    if needed > available or cells > MOST_CELLS:
+def check_grid(cells: int, settings: CellSettings) -> None:
+    """Refuse so many cells with these settings, before they are built, if their rows won't fit."""
+    needed, available = _PROCESS_BYTES + cells * _cell_bytes(settings), machine_memory()
+    if needed > available:
         trials = "max_trials" if settings.precision else "trials"
         raise InputError(
-            f"this study is too large: {cells:,} cells (the limit is {MOST_CELLS:,}) of up to "
-            f"{settings.ladder.most_rungs:,} rungs need about {gigabytes(needed)} of memory for "
+            f"this study is too large: {cells:,} cells of up to {settings.ladder.most_rungs:,} "
+            f"rungs need about {gigabytes(needed)} of memory for "
             f"their rows, and this machine has {gigabytes(available)}. Sweep fewer values, lower "
             f"{trials} or n.max, or raise n.ratio."
         )
-    if (settings.test_size or 0) > MOST_TEST_POINTS:
-        raise InputError(f"test_size must be at most {MOST_TEST_POINTS:,}. Try test_size=auto.")
 
 
-def check_memory(cells: Sequence[Cell], settings: Settings) -> None:
-    for cell in cells:
-        if cell.problem.test_size and cell.problem.test_size.least > MOST_TEST_POINTS:
-            raise InputError(
-                f"eps={min(cell.settings.eps)} would need over {MOST_TEST_POINTS:,} test points a "
-                "trial. Use a larger eps, or a cell whose risk is exact."
-            )
+def check_memory(cells: Sequence[Cell], run: RunSettings) -> None:
+    """Refuse cells whose rows, with the largest one's samples in every worker, won't fit."""
     largest = max(cells, key=lambda cell: worker_memory(cell, cell.settings.ladder.top))
     ladder = largest.settings.ladder
     # A cluster's workers are taken to be no smaller than this machine.
-    workers = 1 if settings.cluster else worker_count(settings.n_jobs)
+    workers = 1 if run.cluster else worker_count(run.n_jobs)
     each = worker_memory(largest, ladder.top)
-    needed, available = workers * each + table_memory(len(cells), settings), machine_memory()
+    needed, available = workers * each + table_memory(cells), machine_memory()
     if needed > available:
         size_key = "n.values" if ladder.values else "n.max"
         advice = ""

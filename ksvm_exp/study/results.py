@@ -8,10 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
-from ksvm_exp.analysis.names import setup_sentence
 from ksvm_exp.analysis.results import Analysis
 from ksvm_exp.analysis.tables import trials_table
-from ksvm_exp.report.content import Content
+from ksvm_exp.report.data import ReportData
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -102,15 +101,15 @@ class Results:
         """
         from ksvm_exp.report.plot import plot  # matplotlib is slow to import
 
-        return plot(Content.of(self._analysis), name, ax, selection)
+        return plot(ReportData.of(self._analysis), name, ax, selection)
 
     def _repr_html_(self) -> str:
-        from ksvm_exp.report.page.notebook import short_view
+        from ksvm_exp.report.page.study import short_view
 
         return short_view(self._analysis)
 
 
 def results_of(analysis: Analysis) -> Results:
-    setup = setup_sentence(measured.cell for measured in analysis.grid.cells)
-    findings = [*analysis.findings, setup]
-    return Results(analysis.run.directory, analysis.finished, findings, analysis.warnings, analysis)
+    data = ReportData.of(analysis)
+    findings = [*data.findings, data.setup]
+    return Results(analysis.run.directory, analysis.finished, findings, data.warnings, analysis)

@@ -2,19 +2,18 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Literal
 
-from ksvm_exp.config.intervals import Interval
+from ksvm_exp.config.parameters import SearchRange
+from ksvm_exp.config.settings import CellSettings
 from ksvm_exp.errors import InputError
-from ksvm_exp.study.blueprints import Blueprint
-from ksvm_exp.study.cells import Cell, digest
+from ksvm_exp.study.cells import Cell, Role, draft_cell, make_cell
 from ksvm_exp.study.memory import check_memory
-from ksvm_exp.study.settings import Settings
+from ksvm_exp.study.spec import CellSpec
 
 Position = tuple[float, ...]  # for each searched key, from 0 at the low end to 1 at the high end
 Values = dict[str, float]  # by dotted key
 
-_STREAM = "search"
 _EDGE = 0.05  # of an interval, at either end
 _DIGITS = 4  # of an interval's width, that a value keeps
 
@@ -23,10 +22,10 @@ _DIGITS = 4  # of an interval's width, that a value keeps
 class Search:
     """One point of the grid whose spec holds intervals, at one ε and one δ."""
 
-    blueprint: Blueprint
-    intervals: dict[str, Interval]
+    spec: CellSpec
+    intervals: dict[str, SearchRange]
     goal: Literal["largest", "smallest"]
-    settings: Settings
+    settings: CellSettings
     # Candidates that stand for all in checks before the run. The first is the central one.
     examples: list[Cell]
 
@@ -35,19 +34,8 @@ class Search:
         """The candidate at the centre, with this search's settings."""
         return replace(self.examples[0], settings=self.settings)
 
-    def values_at(self, position: Position) -> Values:
-        return _values_at(self.intervals, position)
-
-    def candidate_at(self, values: Values) -> Cell:
-        """All candidates draw the same random numbers, so chance moves them alike."""
-        return self.blueprint.cell_at(values, self.settings, stream=_STREAM)
-
-    def winner_at(self, values: Values) -> Cell:
-        """It draws what a plain study at these values would, which no candidate has seen."""
-        cell = self.blueprint.cell_at(values, self.settings)
-        # The same values may win at another ε or δ, or in another interval, too.
-        identity = digest(cell.info.id, cell.info.family, self.settings.eps, self.settings.delta)
-        return replace(cell, info=replace(cell.info, id=identity, search=list(self.intervals)))
+    def cell_at(self, values: Values, role: Role) -> Cell:
+        return make_cell(self.spec, values, self.settings, role=role)
 
     def edges(self, values: Values) -> dict[str, str]:
         """The keys whose values lie at an end of their intervals, each with "low" or "high"."""
@@ -60,17 +48,17 @@ class Search:
         return edges
 
 
-def make_searches(blueprints: list[Blueprint]) -> list[Search]:
-    """One search for each blueprint, ε and δ. It refuses intervals that cannot be searched."""
+def make_searches(specs: list[CellSpec]) -> list[Search]:
+    """One search for each spec, ε and δ. It refuses intervals that cannot be searched."""
     searches = []
-    for blueprint in blueprints:
-        goal, settings = _goal(list(blueprint.intervals)), blueprint.settings
-        intervals = _with_whole_numbers(blueprint)
-        examples = [_example(blueprint, values) for values in _example_values(intervals)]
+    for spec in specs:
+        goal, settings = _goal(list(spec.ranges)), spec.settings
+        intervals = _with_whole_numbers(spec)
+        examples = [_example(spec, values) for values in _example_values(intervals)]
         for eps in filter(examples[0].info.measures, settings.eps):
             for delta in settings.delta:
                 single = replace(settings, eps=(eps,), delta=(delta,))
-                searches.append(Search(blueprint, intervals, goal, single, examples))
+                searches.append(Search(spec, intervals, goal, single, examples))
     return searches
 
 
@@ -86,29 +74,25 @@ def _goal(keys: list[str]) -> Literal["largest", "smallest"]:
     return "largest" if hardest else "smallest"
 
 
-def _with_whole_numbers(blueprint: Blueprint) -> dict[str, Interval]:
-    """A parameter with whole ends that refuses a fraction is searched over whole numbers."""
-    intervals = dict(blueprint.intervals)
-    lowest: dict[str, Any] = {
-        key: int(interval.low) if _has_whole_ends(interval) else interval.low
-        for key, interval in intervals.items()
+def _with_whole_numbers(spec: CellSpec) -> dict[str, SearchRange]:
+    """The ranges, marked as whole where the ends are and the parameter refuses a fraction."""
+    intervals = dict(spec.ranges)
+    whole_ends = [key for key, each in intervals.items() if each.low % 1 == each.high % 1 == 0]
+    lowest = {
+        key: int(each.low) if key in whole_ends else each.low for key, each in intervals.items()
     }
-    _example(blueprint, lowest)
-    for key, interval in blueprint.intervals.items():
-        if _has_whole_ends(interval) and not interval.whole:
+    _example(spec, lowest)
+    for key, interval in spec.ranges.items():
+        if key in whole_ends and not interval.whole:
             try:
-                blueprint.cell_at(lowest | {key: interval.low + 0.25})
+                make_cell(spec, lowest | {key: interval.low + 0.25})
             except InputError:
                 intervals[key] = replace(interval, whole=True)
     return intervals
 
 
-def _has_whole_ends(interval: Interval) -> bool:
-    return interval.low % 1 == interval.high % 1 == 0
-
-
-def _example_values(intervals: dict[str, Interval]) -> list[Values]:
-    middle, high, low = (_values_at(intervals, (u,) * len(intervals)) for u in (0.5, 1.0, 0.0))
+def _example_values(intervals: dict[str, SearchRange]) -> list[Values]:
+    middle, high, low = (values_at(intervals, (u,) * len(intervals)) for u in (0.5, 1.0, 0.0))
     # A stored column takes its type from these, so a key that may be a fraction is one here.
     fractions = {
         key: interval.low + min(0.25, (interval.high - interval.low) / 4)
@@ -118,20 +102,20 @@ def _example_values(intervals: dict[str, Interval]) -> list[Values]:
     return [middle, high, low, low | fractions]
 
 
-def _example(blueprint: Blueprint, values: Values) -> Cell:
+def _example(spec: CellSpec, values: Values) -> Cell:
     try:
-        check_memory([blueprint.unprobed_cell(values)], blueprint.settings)
-        return blueprint.cell_at(values, stream=_STREAM)
+        check_memory([draft_cell(spec, values)], spec.run)
+        return make_cell(spec, values, role=Role.CANDIDATE)
     except InputError as error:
         shown = ", ".join(f"{key}={value:g}" for key, value in values.items())
         raise InputError(f"the search would try {shown}, which is refused: {error}") from None
 
 
-def _values_at(intervals: dict[str, Interval], position: Position) -> Values:
+def values_at(intervals: dict[str, SearchRange], position: Position) -> Values:
     return {key: _value(intervals[key], u) for key, u in zip(intervals, position, strict=True)}
 
 
-def _value(interval: Interval, position: float) -> float:
+def _value(interval: SearchRange, position: float) -> float:
     """The value at a position, with no more digits than tell it from its neighbours."""
     value = _point(interval, position)
     if interval.whole:
@@ -145,7 +129,7 @@ def _value(interval: Interval, position: float) -> float:
     return min(max(rounded, interval.low), interval.high)
 
 
-def _point(interval: Interval, position: float) -> float:
+def _point(interval: SearchRange, position: float) -> float:
     if interval.log:
         return interval.low ** (1 - position) * interval.high**position
     return interval.low * (1 - position) + interval.high * position

@@ -1,36 +1,48 @@
-"""What a study prints before it starts."""
+"""What a study prints before it starts: its plan, early warnings and a dry run's forecast."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from ksvm_exp.analysis.wording import listed
-from ksvm_exp.report.progress import duration
-from ksvm_exp.report.terminal import say
+from ksvm_exp.analysis.cell_results import is_split
+from ksvm_exp.analysis.tail import LARGEST_SPLIT_DELTA, trials_needed
+from ksvm_exp.parallel.pool import worker_count
+from ksvm_exp.parallel.progress import duration
+from ksvm_exp.report.terminal import say, warn
+from ksvm_exp.report.text.wording import listed, too_few_trials
 from ksvm_exp.study.cells import Cell
 from ksvm_exp.study.dry_run import Forecast
-from ksvm_exp.study.executors import place_name
-from ksvm_exp.study.grid import Study
+from ksvm_exp.study.expand import Study
 from ksvm_exp.study.memory import gigabytes
+from ksvm_exp.study.schedule import CLIMBS
 from ksvm_exp.study.search import Search
+from ksvm_exp.trial.splitting import expected_fits, has_shortcut
 
 
-def show_plan(study: Study, searches: Sequence[Search]) -> None:
-    """A few lines, which take in every grid of the study."""
-    cells = study.cells + [search.typical_cell for search in searches]
+def show_plan(study: Study) -> None:
+    """Print what will be measured, over all the study's grids, and what is likely to go wrong."""
+    cells = study.cells + [search.typical_cell for search in study.searches]
     labels = [cell.info.labels for cell in cells]
-    eps = _numbers((eps for cell in cells for eps in cell.settings.eps), falling=True)
-    delta = _numbers((delta for cell in cells for delta in cell.settings.delta), falling=True)
+    eps = _numbers((eps for cell in cells for eps in cell.settings.eps), descending=True)
+    delta = _numbers((delta for cell in cells for delta in cell.settings.delta), descending=True)
+    place = study.config.run.cluster or f"{worker_count(study.config.run.n_jobs)} worker(s)"
     lines = {
         "cells": f"{len(cells):,}: {_names(label['distribution'] for label in labels)} at d = "
         f"{_numbers(label['d'] for label in labels)}",
         "learner": _names(map(_learner_text, cells)),
-        "search": "; ".join(dict.fromkeys(map(_search_text, searches))),
+        "loss": _names(label["loss"] for label in labels if "loss" in label),
+        "search": "; ".join(dict.fromkeys(map(_search_text, study.searches))),
         "asked": f"ε = {eps}; δ = {delta}; {_effort(cells)}",
-        "out": f"{study.directory}, computed on {place_name(study.settings)}",
+        "out": f"{study.directory}, computed on {place}",
     }
-    say(str(study.config["question"]))
+    say(study.config.question)
     for name, text in lines.items():
         if text:
             say(text, f"  {name:<9}")
+    if split := _split_cells(cells):
+        say(
+            f"For δ ≤ {LARGEST_SPLIT_DELTA:g} the run switches to subset simulation (method: "
+            f"splitting) in the {len(split)} cell(s) whose risk is exact."
+        )
+    warn(_early_warnings(cells))
 
 
 def _learner_text(cell: Cell) -> str:
@@ -56,8 +68,8 @@ def _names(names: Iterable[str]) -> str:
     return ", ".join(dict.fromkeys(names))
 
 
-def _numbers(values: Iterable[float], falling: bool = False) -> str:
-    ordered = sorted(set(values), reverse=falling)
+def _numbers(values: Iterable[float], descending: bool = False) -> str:
+    ordered = sorted(set(values), reverse=descending)
     return ", ".join(f"{value:g}" if isinstance(value, float) else str(value) for value in ordered)
 
 
@@ -81,4 +93,33 @@ def show_forecast(forecast: Forecast) -> None:
     say(f"Estimated memory: up to {gigabytes(forecast.memory)} in all.")
     if forecast.cut_short:
         say(f"The pilot was cut short in {forecast.cut_short} cell(s), which may climb to n.max.")
+    if forecast.hint:
+        say(forecast.hint)
     say("Nothing was written.")
+
+
+def _early_warnings(cells: Sequence[Cell]) -> Iterator[str]:
+    yield from dict.fromkeys(warning for cell in cells for warning in _too_few_trials(cell))
+    slow = [
+        cell
+        for cell in _split_cells(cells)
+        if not (cell.problem.learner.fits_batches or has_shortcut(cell.problem))
+    ]
+    if slow:
+        fits = CLIMBS * expected_fits(min(min(cell.settings.delta) for cell in slow))
+        yield (
+            f"Subset simulation makes {fits:,} fits a rung, and {len(slow)} cell(s) fit them one "
+            "at a time. That can take hours; --dry-run estimates it."
+        )
+
+
+def _split_cells(cells: Sequence[Cell]) -> list[Cell]:
+    return [cell for cell in cells if is_split(cell.info, min(cell.settings.delta))]
+
+
+def _too_few_trials(cell: Cell) -> Iterator[str]:
+    most = cell.settings.most_trials
+    for delta in cell.settings.delta:
+        if most < trials_needed(delta) and not is_split(cell.info, delta):
+            inexact = " Subset simulation is no help where the risk is not exact."
+            yield too_few_trials(delta, most) + (inexact if delta <= LARGEST_SPLIT_DELTA else "")

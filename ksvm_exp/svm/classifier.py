@@ -11,9 +11,8 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ksvm_exp.errors import InputError
-from ksvm_exp.svm.checks import checked_number, checked_weights
-from ksvm_exp.svm.estimator import KernelMachine
-from ksvm_exp.svm.one_against_one import solve_pairs
+from ksvm_exp.svm.estimator import KernelMachine, checked_number, checked_weights
+from ksvm_exp.svm.multiclass import solve_pairs
 from ksvm_exp.svm.solution import STATUS_NAMES, Floats, Indices
 
 

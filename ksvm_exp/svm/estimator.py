@@ -1,4 +1,4 @@
-"""What the classifier and the regressor share: input checks, warnings and the fitted function."""
+"""The base class of KernelSVC and KernelSVR: input checks, warnings and the fitted function."""
 
 import copy
 import warnings
@@ -13,15 +13,15 @@ from numpy.typing import ArrayLike
 from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from ksvm_exp.errors import InputError, suggest
 from ksvm_exp.kernels import Gaussian, Kernel, as_kernel, check_mercer
 from ksvm_exp.kernels.validation import dense
-from ksvm_exp.svm import blocks
-from ksvm_exp.svm.precise import linear_factor
+from ksvm_exp.svm import gram
+from ksvm_exp.svm.hard_margin import linear_factor
 from ksvm_exp.svm.solution import Floats, Indices, as_floats
-from ksvm_exp.svm.sparse import OnRows, rows_at_a_time, sparse_gram
 
 _LARGEST_DENSE = 2**24  # entries, or 134 MB. A larger sparse table stays sparse.
 _PREDICTION_ENTRIES = 2**22
@@ -41,7 +41,7 @@ _SVC_PARAMETERS = {
 
 
 class TrainingSet(NamedTuple):
-    """What the solver is given."""
+    """The rows, kernel and points that the solver gets."""
 
     rows: Indices  # of X, in the order of `points`
     kernel: Kernel
@@ -101,7 +101,7 @@ class KernelMachine(BaseEstimator):
             raise InputError("every sample weight is zero. Give some rows a positive weight.")
         table = X[rows]
         stays_sparse = sparse.issparse(X) and len(rows) * X.shape[1] > _LARGEST_DENSE
-        sample = _dense(table[: rows_at_a_time(table)] if stays_sparse else table)
+        sample = _dense(table[: gram.rows_at_a_time(table)] if stays_sparse else table)
         self.kernel_: Kernel = as_kernel(Gaussian() if self.kernel is None else self.kernel, sample)
         # A copy, so that a later change to the kernel leaves this fit alone.
         with suppress(TypeError, copy.Error):  # a user's may hold what cannot be copied
@@ -111,7 +111,7 @@ class KernelMachine(BaseEstimator):
         if stays_sparse:
             table.sum_duplicates()
             table.eliminate_zeros()
-            on_rows = OnRows(self.kernel_, table)
+            on_rows = gram.OnRows(self.kernel_, table)
             return TrainingSet(rows, on_rows, on_rows.points(), sample)
         if linear_factor(self.kernel_):
             # The intercept absorbs any shift of a linear machine, and centred points round less.
@@ -122,7 +122,7 @@ class KernelMachine(BaseEstimator):
     def _keep(self, X: Any, training: TrainingSet, support: Indices, intercepts: Floats) -> None:
         """Store the functions, once `dual_coef_` and `n_support_` are set."""
         self.support_ = support.astype(np.int32)
-        stays_sparse = isinstance(training.kernel, OnRows)
+        stays_sparse = isinstance(training.kernel, gram.OnRows)
         self.support_vectors_ = X[support] if stays_sparse else _dense(X[support])
         self._intercepts = intercepts
         self._normals = None  # w for each function, if this is a linear machine
@@ -197,8 +197,8 @@ class KernelMachine(BaseEstimator):
 
     def _kernel_sums(self, points: Any, vectors: Any, beta: Floats) -> Floats:
         if sparse.issparse(vectors):
-            return beta @ sparse_gram(self.kernel_, vectors, points)
-        return blocks.weighted_sums(self.kernel_, points, as_floats(vectors), beta.T).T
+            return beta @ gram.sparse_gram(self.kernel_, vectors, points)
+        return gram.weighted_sums(self.kernel_, points, as_floats(vectors), beta.T).T
 
     @property
     def alpha_(self) -> Floats:
@@ -226,3 +226,26 @@ class KernelMachine(BaseEstimator):
 
 def _dense(X: Any) -> Floats:
     return as_floats(dense(X))
+
+
+def checked_number(
+    name: str, value: Any, requirement: str, is_allowed: Callable[[float], bool]
+) -> float:
+    if isinstance(value, bool) or not isinstance(value, Real) or not is_allowed(float(value)):
+        raise InputError(f"{name} must be {requirement}, not {value!r}.")
+    return float(value)
+
+
+def checked_weights(sample_weight: ArrayLike | None, n: int) -> Floats:
+    given = 1.0 if sample_weight is None else sample_weight
+    weights = check_array(
+        np.full(n, given) if isinstance(given, Real) else given,
+        ensure_2d=False,
+        dtype=np.float64,
+        input_name="sample_weight",
+    )
+    if weights.shape != (n,):
+        raise InputError(f"sample_weight must have shape ({n},), not {weights.shape}.")
+    if weights.min() < 0:
+        raise InputError(f"sample_weight must not be negative, and holds {weights.min():g}.")
+    return weights

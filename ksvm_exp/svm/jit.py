@@ -22,14 +22,19 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
-# Compiled code uses functions, constants and options from anywhere in this folder, and no other.
-_SOURCES = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+# Compiled code takes its functions, constants and options from these files alone.
+_COMPILED_FILES = ("jit.py", "solution.py", "gram.py", "solver/*.py")
+_SOURCES = b"".join(
+    path.read_bytes()
+    for pattern in _COMPILED_FILES
+    for path in sorted(Path(__file__).parent.glob(pattern))
+)
 _SOURCE_DIGEST = hashlib.sha256(_SOURCES).hexdigest()[:12]
 
 
 def compiled(function: Callable[..., Any]) -> Any:
     """Compile on first use, and keep the result on disk if any cache directory is writable."""
-    # numba watches only the function's own file, but names the cached code after the function.
+    # numba stamps its cache by the function's own file. The digest in the name covers the others.
     function.__qualname__ += f"_{_SOURCE_DIGEST}"
     try:
         return numba.njit(cache=True, nogil=True, **_OPTIONS)(function)
@@ -38,7 +43,7 @@ def compiled(function: Callable[..., Any]) -> Any:
 
 
 def inner(function: Callable[..., Any]) -> Any:
-    """For a function that allocates nothing, and that only compiled code calls.
+    """Compile a function that allocates nothing, and that only compiled code calls.
 
     It compiles sooner without a Python entry, and slices faster without reference counts.
     """

@@ -1,18 +1,16 @@
-"""Fit a support vector classifier at every rung of a ladder of sample sizes."""
+"""Fit a support vector classifier or regressor at every rung of a ladder of sample sizes."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ksvm_exp.errors import InputError
-from ksvm_exp.kernels import Gaussian, Kernel, Linear
-from ksvm_exp.svm import blocks, smo, tuning
+from ksvm_exp.kernels import Gaussian, Kernel, Laplacian, Linear
+from ksvm_exp.svm import gram
 from ksvm_exp.svm.decision import predict_ladder
-from ksvm_exp.svm.dual import Dual
 from ksvm_exp.svm.hard_margin import mend_hard_margins, on_distinct_rows
-from ksvm_exp.svm.kernel_values import KernelValues
-from ksvm_exp.svm.small_linear import solve_small_linear
 from ksvm_exp.svm.solution import (
     OPTIMAL,
     STATUS_NAMES,
@@ -22,7 +20,12 @@ from ksvm_exp.svm.solution import (
     Solution,
     as_floats,
 )
-from ksvm_exp.svm.variables import Variables
+from ksvm_exp.svm.solver import smo, tuning
+from ksvm_exp.svm.solver.dual import Dual
+from ksvm_exp.svm.solver.kernel_values import KernelValues
+from ksvm_exp.svm.solver.small_fits import solve_small_linear
+from ksvm_exp.svm.solver.tuning import TOLERANCE
+from ksvm_exp.svm.solver.variables import Variables
 
 
 def solve_ladder(
@@ -33,8 +36,6 @@ def solve_ladder(
     y holds ±1. C is one positive number or one for each row; ∞ is the hard margin. A rung's
     solution does not depend on later rungs or rows, down to the last bit.
     """
-    if len(rungs) == 0:
-        return []
     X, y, sizes, C = checked_ladder(X, y, rungs, C)
 
     solutions: list[Solution] = []
@@ -98,8 +99,6 @@ def _small_linear_rungs(X: Floats, y: Floats, sizes: Indices, C: float) -> list[
 def solve_linear_batch(X: Floats, y: Floats, C: float) -> tuple[Floats, Floats, NDArray[np.str_]]:
     """Independent small linear fits of X (B, N, d) and y (B, N): w (B, d), b (B,), status (B,)."""
     X, y = as_floats(X), as_floats(y)
-    if X.ndim != 3 or y.shape != X.shape[:2] or y.shape[1] == 0:
-        raise InputError(f"X must be (B, N, d) and y (B, N), not {X.shape} and {y.shape}.")
     if not C > 0:
         raise InputError(f"C must be positive, or inf for a hard margin, not {C}.")
     n_samples, n, d = X.shape
@@ -122,17 +121,109 @@ def solve_linear_batch(X: Floats, y: Floats, C: float) -> tuple[Floats, Floats, 
     return W, b, status
 
 
-def warm_up() -> None:
-    """Compile every loop that a study needs, or load it from the cache.
+def warm_up(kernel: Kernel) -> None:
+    """Compile the loops that this kernel needs, or load them from disk.
 
-    Call this before starting workers.
+    Call this before starting workers, or each of them compiles for itself.
     """
     X, y = np.array([[0.0], [1.0], [2.0], [3.0]]), np.array([-1.0, -1.0, 1.0, 1.0])
-    solve_ladder(Linear(), X, y, [4], 1.0)
+    smo.move_pairs(np.eye(4), Variables.for_labels(y, 1.0), tuning.SMO_TOLERANCE, 1)
+    if type(kernel) is Linear:
+        solve_ladder(kernel, X, y, [4], 1.0)
+        solve_ladder(kernel, np.tile(X, tuning.LARGEST_LINEAR_D + 1), y, [3, 4], 1.0)
+        return
+    # Only the Gaussian kernel has loops of its own. One other kernel stands for all the rest.
+    kernel = Gaussian() if type(kernel) is Gaussian else Laplacian()
     for points in (X, np.tile(X, 8)):
-        predict_ladder(Gaussian(), points, solve_ladder(Gaussian(), points, y, [3, 4], 1.0), points)
+        predict_ladder(kernel, points, solve_ladder(kernel, points, y, [3, 4], 1.0), points)
+    gram.gram(kernel, X, X)
     # Distant points are all free, which calls for SMO, and then for kept kernel values.
     n = 2 * tuning.CANDIDATES
-    solve_ladder(Gaussian(), np.arange(float(n))[:, None], np.resize([-1.0, 1.0], n), [n], 100.0)
-    smo.move_pairs(np.eye(4), Variables.for_labels(y, 1.0), tuning.SMO_TOLERANCE, 1)
-    blocks.gram(Gaussian(), X, X)
+    solve_ladder(kernel, np.arange(float(n))[:, None], np.resize([-1.0, 1.0], n), [n], 100.0)
+
+
+# ---- Regression.
+
+
+@dataclass(frozen=True)
+class RegressionSolution(Solution):
+    """`n_train_errors` counts the points whose α is C. All outside the tube are among them."""
+
+    train_error: float  # the mean of (f(xᵢ) − yᵢ)²
+
+
+def solve_regression_ladder(
+    kernel: Kernel, X: Floats, y: Floats, rungs: Sequence[int], C: float | Floats, epsilon: float
+) -> list[RegressionSolution]:
+    """Minimise ½‖w‖² + C Σᵢ max(0, |yᵢ − f(xᵢ)| − ε) on X[:n], y[:n] for each n of `rungs`.
+
+    Each rung starts from the last one's solution, and does not depend on later rungs or rows.
+    """
+    X, y, sizes, C = checked_ladder(X, y, rungs, C)
+    if not np.isfinite(C).all():
+        raise InputError("C must be finite for regression. Try 1.")
+    if not np.isfinite(y).all():
+        raise InputError("the labels hold NaN or infinity. Remove those rows.")
+
+    solutions = []
+    tube = None
+    for n in sizes.tolist():
+        centre = float(np.median(y[:n]))
+        spread = float(np.abs(y[:n] - centre).mean()) or 1.0
+        # The first few labels may give a wrong idea of the size of the rest.
+        if tube is None or not tube.unit / 4 < spread < tube.unit * 4:
+            tube = _Tube(kernel, X, y, C, epsilon, centre=centre, unit=spread)
+        solutions.append(tube.solve(n))
+    return solutions
+
+
+class _Tube:
+    """The dual problem for the labels (y − centre)/unit, since tolerances are for a size of 1.
+
+    Each point has two variables: one pulls f up to y − ε, the other down to y + ε.
+    """
+
+    def __init__(
+        self,
+        kernel: Kernel,
+        X: Floats,
+        y: Floats,
+        C: float | Floats,
+        epsilon: float,
+        *,
+        centre: float,
+        unit: float,
+    ) -> None:
+        self.centre, self.unit = centre, unit
+        self.kernel, self.X, self.y = kernel, X, y
+        self.costs = np.broadcast_to(C, len(y)) / unit
+        target = (y[:, None] - centre + [-epsilon, epsilon]) / unit
+        lower = self.costs[:, None] * [0.0, -1.0]
+        upper = self.costs[:, None] * [1.0, 0.0]
+        variables = Variables.at_zero(target.ravel(), lower.ravel(), upper.ravel())
+        # Here C multiplies every violation on its way into the gap, so SMO needs more digits.
+        self.dual = Dual(KernelValues(kernel, X, per_point=2), variables, smo_tolerance=TOLERANCE)
+
+    def solve(self, n: int) -> RegressionSolution:
+        """The solution for the first n points, in the units of y."""
+        solution = self.dual.solve(2 * n)
+        points = solution.support // 2
+        beta = np.zeros(n)
+        np.add.at(beta, points, self.unit * solution.dual_coef)
+        support = np.flatnonzero(beta)
+        intercept = self.centre + self.unit * solution.intercept
+        if solution.status == "optimal":  # The gradients hold Kβ already.
+            _, gradient, target, _, _ = self.dual.variables
+            outputs = self.unit * (gradient + target)[::2]
+        else:
+            outputs = gram.weighted_sums(self.kernel, self.X[:n], self.X[support], beta[support])
+        return RegressionSolution(
+            support=support,
+            dual_coef=beta[support],
+            intercept=intercept,
+            status=solution.status,
+            gap=solution.gap,
+            margin=solution.margin / self.unit,
+            n_train_errors=int(np.count_nonzero(np.abs(solution.dual_coef) == self.costs[points])),
+            train_error=float(np.mean((outputs + intercept - self.y[:n]) ** 2)),
+        )

@@ -128,7 +128,7 @@ def _draw_tube(ax: Axes, model: Any, points: Matrix, targets: Any) -> None:
 
 
 def _support_vectors(model: Any, points: Matrix) -> Matrix:
-    """In the coordinates of the picture; none if the model does not tell."""
+    """Return the support vectors in the picture's coordinates, or none if they are unknown."""
     last = _last_step(model)
     vectors = dense(getattr(last, "support_vectors_", None))
     if vectors is None or not len(vectors):
@@ -150,7 +150,7 @@ def _last_step(model: Any) -> Any:
 
 
 def _check_columns(model: Any, X: Any) -> None:
-    """The grid is named as the model expects, so the model cannot notice other names itself."""
+    """Refuse columns other than those fitted. The model cannot, as it only sees the grid."""
     given, fitted = list(getattr(X, "columns", ())), list(getattr(model, "feature_names_in_", ()))
     if given and fitted and given != fitted:
         raise InputError(f"X has the columns {given}, but the model was fitted on {fitted}.")

@@ -7,9 +7,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import RegressorMixin
 from sklearn.utils.validation import validate_data
 
-from ksvm_exp.svm.checks import checked_number, checked_weights
-from ksvm_exp.svm.estimator import KernelMachine
-from ksvm_exp.svm.regression import solve_regression_ladder
+from ksvm_exp.svm.estimator import KernelMachine, checked_number, checked_weights
+from ksvm_exp.svm.ladder import solve_regression_ladder
 from ksvm_exp.svm.solution import Floats
 
 

@@ -1,6 +1,5 @@
-"""What one fit returns."""
+"""The result of one fit, and the array types that the solver uses."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -30,10 +29,6 @@ class Solution:
     n_train_errors: int
     # Set where the sum would round a linear f away. Then f(x) = normal @ x + intercept.
     normal: Floats | None = field(default=None, kw_only=True)
-
-
-def worst_status(statuses: Iterable[str]) -> str:
-    return max(statuses, key=STATUS_NAMES.index, default="optimal")
 
 
 def as_floats(values: ArrayLike) -> Floats:

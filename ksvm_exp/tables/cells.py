@@ -1,4 +1,4 @@
-"""What one cell of text means: a gap, a number in some country's spelling, a date, or a word."""
+"""What one cell of text means: a missing value, a number in any locale, a date or a word."""
 
 import re
 import unicodedata
@@ -6,9 +6,9 @@ from decimal import Decimal
 
 import numpy as np
 
-# Gaps in any column. In a column of words, "none" or "-" may well be a category.
-GAPS = frozenset({"", "?", "na", "n/a", "nan", "null", "#n/a", "<na>", "nat", r"\n"})
-_GAPS_AMONG_NUMBERS = re.compile(
+# Missing values in any column. In a column of words, "none" or "-" may well be a category.
+MISSING_MARKS = frozenset({"", "?", "na", "n/a", "nan", "null", "#n/a", "<na>", "nat", r"\n"})
+_MISSING_AMONG_NUMBERS = re.compile(
     r"[-–—.?_*]+|n\.?[ad]\.?|n/d|k\.a\.|none|nil|missing|unknown|#[\w/]+[!?]|[-+]?inf(inity)?"
 )
 
@@ -38,7 +38,7 @@ _DATE = re.compile(
 
 
 def tidy(cell: str) -> str:
-    """Without stray spaces and quotes, and with one spelling for each accent."""
+    """Strip stray spaces and quotes, and normalise accents to one spelling."""
     if not cell.isascii():
         cell = unicodedata.normalize("NFC", re.sub("[\u200b\ufeff]", "", cell))
     cell = " ".join(cell.split())
@@ -67,9 +67,9 @@ def split_unit(cell: str) -> tuple[str, str]:
 
 
 def is_missing(cell: str) -> bool:
-    """Whether the cell is a gap in a column of numbers."""
+    """Whether the cell is a missing value in a column of numbers."""
     folded = cell.casefold()
-    return folded in GAPS or bool(_GAPS_AMONG_NUMBERS.fullmatch(folded))
+    return folded in MISSING_MARKS or bool(_MISSING_AMONG_NUMBERS.fullmatch(folded))
 
 
 def to_number(cell: str, decimal: str) -> float | None:

@@ -7,20 +7,27 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from scipy import sparse
 
 from ksvm_exp.errors import InputError
-from ksvm_exp.tables import given, suspects
 from ksvm_exp.tables.cells import tidy
-from ksvm_exp.tables.contents import Contents, contents_of_frame, numbered
-from ksvm_exp.tables.features import read_features
-from ksvm_exp.tables.files import read_file
-from ksvm_exp.tables.groups import read_groups
-from ksvm_exp.tables.labels import LabelKind, read_label
-from ksvm_exp.tables.limits import check_shape
-from ksvm_exp.tables.numeric import find_decimal_mark
-from ksvm_exp.tables.options import TableOptions
-from ksvm_exp.tables.roles import find_roles
+from ksvm_exp.tables.columns.label import LabelKind, read_label
+from ksvm_exp.tables.columns.values import find_decimal_mark
+from ksvm_exp.tables.features import (
+    as_array,
+    given_classes,
+    given_column,
+    given_features,
+    has_column_names,
+    is_arrow_frame,
+    read_features,
+)
+from ksvm_exp.tables.io.contents import Contents, check_shape, contents_of_frame, numbered
+from ksvm_exp.tables.io.files import read_file
+from ksvm_exp.tables.leakage.columns import has_ordered_classes
+from ksvm_exp.tables.leakage.groups import read_groups
+from ksvm_exp.tables.options import TableOptions, find_roles
 from ksvm_exp.tables.table import Table
 
 _MERGES_LISTED = 30  # of one column
@@ -40,7 +47,7 @@ def load_table(
 
     Parameters
     ----------
-    data : path, DataFrame, or array or sparse matrix of shape (rows, features)
+    data : path, DataFrame (pandas, polars or Arrow), or array or sparse matrix
     y, group_values : array-like of shape (rows,), optional
         The labels and the groups, if they are no columns of `data`.
     options : TableOptions, optional
@@ -65,10 +72,29 @@ def load_table(
     array([1200.5,  980. ])
     """
     options = options or TableOptions()
-    has_names = isinstance(data, str | os.PathLike | pd.DataFrame)
-    if y is None and options.label is None and not has_names:
+    if y is None and options.label is None and not has_column_names(data):
         raise InputError("An array needs its labels: plan(X, y).")
-    contents, options = _with_arguments(_read(data, options), y, group_values, options)
+    contents, options = _with_arguments(_read(data, options, as_given), y, group_values, options)
+    try:
+        table = _parse(
+            data, y, group_values, contents, options, label_kind, number_option, as_given
+        )
+    except InputError as error:
+        raise InputError(" ".join([str(error), *contents.warnings, *contents.hints])) from None
+    return table, ", ".join(contents.notes)
+
+
+def _parse(
+    data: Any,
+    y: Any,
+    group_values: Any,
+    contents: Contents,
+    options: TableOptions,
+    label_kind: LabelKind,
+    number_option: str,
+    as_given: bool,
+) -> Table:
+    """Give each column of `contents` its meaning. The other arguments are `load_table`'s."""
     roles = find_roles(list(contents.frame.columns), contents.side, options)
     frame = contents.frame.set_axis(roles.names, axis=1)
     decimal = options.decimal or find_decimal_mark(frame.drop(columns=sorted(roles.ignore)))
@@ -78,20 +104,23 @@ def load_table(
     label = read_label(
         column, options, decimal, label_kind, is_declared=is_declared, number_option=number_option
     )
-    frame = frame[label.present]
+    all_rows, frame = frame, frame[label.present]
     features = read_features(
         frame,
         roles,
         label,
         options,
         decimal,
-        has_names=has_names,
+        has_names=has_column_names(data),
         use_all=as_given,
         untouched=as_given and not contents.is_text,
     )
-    groups, about_groups = read_groups(frame, roles, features, label, options)
+    groups, about_groups = read_groups(
+        frame, roles, features.used, features.flagged, label, options
+    )
 
-    warnings = label.warnings + _about_merges({roles.label: label.merged} | features.merged)
+    warnings = contents.warnings + label.warnings
+    warnings += _about_merges({roles.label: label.merged} | features.merged)
     warnings += features.warnings + about_groups
     table = Table(
         X=np.column_stack([values.data for values in features.used.values()]),
@@ -104,29 +133,46 @@ def load_table(
         group_column=roles.groups,
         ignored=features.ignored,
         warnings=warnings,
+        ordered=bool(options.ordered),
     )
-    if not label.is_declared and suspects.has_ordered_classes(table):
+    if not label.is_declared and has_ordered_classes(table):
         table.warnings.append(_about_ordered_classes(table, number_option))
     if label.has_classes and (y is not None or not isinstance(data, str | os.PathLike)):
-        table = replace(table, given_classes=given.given_classes(column, label))
+        table = replace(table, given_classes=given_classes(column, label))
     if as_given:
-        own = given.given_features(data, contents, roles, features, label, options)
+        own = given_features(data, contents, roles, features, label, options)
         table = replace(table, given=own)
-    return table, ", ".join(contents.notes)
+
+    def own_column(values: Any, name: str) -> Any:
+        written = contents.frame.columns[roles.names.index(name)]
+        return given_column(data, values, all_rows[name], written, label)
+
+    if as_given and (y is not None or not contents.is_text):
+        own = own_column(y, roles.label)
+        if np.asarray(own).ravel().tolist() == table.labels.tolist():  # nothing merged or parsed
+            table = replace(table, given_y=own)
+    is_whole_column = options.group_pattern is None and not options.ordered
+    if roles.groups and is_whole_column and table.n_groups == frame[roles.groups].nunique():
+        table = replace(table, given_groups=own_column(group_values, roles.groups))
+    return table
 
 
-def _read(data: Any, options: TableOptions) -> Contents:
+def _read(data: Any, options: TableOptions, as_given: bool) -> Contents:
     if isinstance(data, str | os.PathLike):
         return read_file(Path(data).expanduser(), options)
     if isinstance(data, pd.DataFrame):
         return contents_of_frame(data, "DataFrame")
+    if is_arrow_frame(data):
+        return contents_of_frame(pa.table(data).to_pandas(), "DataFrame")
     if sparse.issparse(data):
         check_shape(*data.shape)
         data = data.toarray()
     try:
-        array = given.as_array(data)
+        array = as_array(data)
     except ValueError:
         raise InputError("The rows of X differ in length.") from None
+    if array.ndim > 2 and as_given:  # such as images, which a pipeline gets in their shape
+        array = array.reshape(len(array), -1)
     if array.ndim not in (1, 2):
         raise InputError(
             "The data must be a path, a DataFrame, or an array with one row for each case, and "
@@ -140,7 +186,7 @@ def _read(data: Any, options: TableOptions) -> Contents:
 def _with_arguments(
     contents: Contents, y: Any, group_values: Any, options: TableOptions
 ) -> tuple[Contents, TableOptions]:
-    """Labels and groups that were given apart become columns, which the options then name."""
+    """Append `y` and `group_values` as columns, and name those columns in the options."""
     if y is not None:
         if options.label is not None:
             raise InputError("Give either y or label=, not both.")
@@ -165,7 +211,7 @@ def _with_arguments(
 def _with_column(
     contents: Contents, values: Any, argument: str, default: str
 ) -> tuple[Contents, str]:
-    """Rows are matched by position, as in scikit-learn."""
+    """Append a column, matched to the rows by position as in scikit-learn, and return its name."""
     frame = contents.frame
     array = np.asarray(values, dtype=object)
     if array.shape not in ((len(frame),), (len(frame), 1)):

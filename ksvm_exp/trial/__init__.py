@@ -1,1 +1,1 @@
-"""One trial, or one climb, as a pure function of the seed, the cell and an index."""
+"""One trial, or one replicate of subset simulation: a pure function of a problem and a number."""

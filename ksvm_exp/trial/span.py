@@ -18,11 +18,13 @@ from ksvm_exp.losses import TEST_BLOCK
 
 
 def has_profile(distribution: Distribution) -> bool:
-    """Labels in the span come from the loss, so a `sample` of its own would be passed over."""
+    """Whether it can be drawn in the span. That would bypass its own `sample` or `draw_test`."""
     kind = type(distribution)
     return (
         kind.sample_profile is not Distribution.sample_profile
         and kind.sample is Distribution.sample
+        and kind.draw_training is Distribution.draw_training
+        and kind.draw_test is Distribution.draw_test
     )
 
 

@@ -4,11 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from ksvm_exp import run
 from ksvm_exp.analysis import laws
-from ksvm_exp.analysis.scaling import exponent_text
-from ksvm_exp.analysis.setting import Setting, ranked_settings
-from ksvm_exp.analysis.verdicts import CLAIMS, judge_fit
+from ksvm_exp.analysis.grid import Grid, Setting, ranked_settings
+from ksvm_exp.analysis.laws import FittedLaw, fit_laws, growth_table
+from ksvm_exp.analysis.verdicts import CLAIMS, judge_law, judge_laws, textbook_formulas
 
 D = np.array([512, 2048, 16384, 131072, 1e6])
 
@@ -68,16 +67,17 @@ def test_the_window_is_the_upper_half_but_at_least_three():
     ],
 )
 def test_a_bent_curve_has_a_verdict_only_if_every_part_agrees(claim, overall, local, verdict):
-    shared = {"delta": 0.1, "family": "f", "start": 2, "stop": 8, "points": 3}
-    rows = [{"law": "local_d", "low": each - 0.02, "high": each + 0.02} for each in local]
-    fit = {"law": "power_d", "low": overall - 0.01, "high": overall + 0.01, "fits": False}
-    growth = pd.DataFrame(shared | row for row in rows)
-    assert judge_fit(CLAIMS[claim], shared | fit, growth) == verdict
+    def law(exponent, error, fits, local=()):
+        fitted = laws.Parameter(
+            "exponent", exponent, exponent - error, exponent + error, "resolved", fits=fits
+        )
+        return FittedLaw(
+            "power_d", "d", (), {}, coordinates={"d": [2, 4, 8]},
+            parameters={"exponent": fitted}, local=local,
+        )  # fmt: skip
 
-
-def test_an_exponent_that_no_resample_moves_gets_no_interval_of_zero_width():
-    fit = {"estimate": -1e-17, "low": -1e-17, "high": 0.0, "fits": True}
-    assert exponent_text(fit, pd.DataFrame()) == "exponent 0.00 in every resample"
+    bent = law(overall, 0.01, False, tuple(law(each, 0.02, None) for each in local))
+    assert judge_law(CLAIMS[claim], bent)[0] == verdict
 
 
 def test_the_summarys_setting_reaches_the_largest_d_in_most_families():
@@ -88,36 +88,74 @@ def test_the_summarys_setting_reaches_the_largest_d_in_most_families():
 
 
 @pytest.fixture(scope="module")
-def least_squares(tmp_path_factory):
-    words = "distribution=gaussian_linear learner=least_squares d=4 eps=[4,0.5,0.1,0.02] delta=0.2"
-    out = tmp_path_factory.mktemp("laws")
-    return run(*words.split(), "trials=150", "n.min=2", "n_jobs=1", "figures=false", f"out={out}")
+def least_squares(known_cell):
+    """Its excess in 4 dimensions is χ²(4)/χ²(N − 3), whose mean is 4/(N − 5)."""
+    rng, rungs = np.random.default_rng(0), np.round(6 * 2 ** (np.arange(14) / 2))
+    risks = rng.chisquare(4, (400, 1)) / rng.chisquare(rungs - 3, (400, len(rungs)))
+    cell = known_cell(risks, rungs, d=4, loss="squared")
+    grid = Grid.of_cells([cell], eps=[2, 0.5, 0.1, 0.02], delta=[0.2])
+    return grid, fit_laws(grid)
 
 
 def test_the_exponent_of_a_learning_curve_is_that_of_its_exact_mean(least_squares):
-    (row,) = least_squares.growth.query("law == 'power_n'").itertuples()
-    n = least_squares.curve.query("@row.start <= n <= @row.stop")["n"].to_numpy(float)
-    # The mean excess of least squares is noise²·d/(N − d − 1).
+    (law,) = (law for law in least_squares[1] if law.name == "power_n")
+    n, exponent = np.array(law.values), law.exponent
     exact = -np.polyfit(np.log(n), np.log(4 / (n - 5)), 1)[0]
-    assert row.points == len(n) >= 3 and row.fits
-    assert abs(row.estimate - exact) < row.high - row.low < 0.3
+    assert law.n_points == 7 and law.fits
+    assert abs(exponent.estimate - exact) < exponent.high - exponent.low < 0.05
 
 
 def test_a_bent_law_gives_its_local_exponents(least_squares):
-    growth = least_squares.growth
-    assert growth.query("law == 'power_eps'")["fits"].tolist() == [False]
-    n = least_squares.complexity.set_index("eps")["n_star"]
-    local = growth.query("law == 'local_eps'")
-    slopes = np.log(n[local["start"]].to_numpy() / n[local["stop"]].to_numpy()) / np.log(
-        local["stop"] / local["start"]
-    )
-    assert len(local) == 3 and local["estimate"].tolist() == pytest.approx(
-        slopes.tolist(), abs=0.06
-    )
-    (sentence,) = (text for text in least_squares.findings if "1/ε" in text)
-    assert "local exponents" in sentence and "exponent 0" not in sentence
+    grid, fitted = least_squares
+    (law,) = (law for law in fitted if law.name == "power_eps")
+    n = {point.eps: point.estimate.n for point in grid.points()}
+    slopes = [np.log(n[e.start] / n[e.stop]) / np.log(e.stop / e.start) for e in law.local]
+    assert law.lacks_fit and len(law.local) == 3
+    assert [each.exponent.estimate for each in law.local] == pytest.approx(slopes)
+    rows = growth_table(grid, fitted).query("law == 'local_eps'")
+    assert rows["estimate"].tolist() == pytest.approx(slopes)
+
+
+def test_local_exponents_cover_where_only_chance_has_bent_the_law(known_cell):
+    # N ∝ d exactly, but the middle cell is as far off as one in a thousand would be.
+    rng, rungs = np.random.default_rng(0), np.round(32 * 2 ** (np.arange(9) / 2))
+    excess = rng.lognormal(0, 0.4, size=(60, 1)) / rungs
+
+    def law_in_d(bump):
+        cells = [known_cell(d * k * excess, rungs, d=d) for d, k in ((4, 1), (8, bump), (16, 1))]
+        fitted = fit_laws(Grid.of_cells(cells, eps=[0.07], delta=[0.3]))
+        return next(law for law in fitted if law.name == "power_d")
+
+    exponent = law_in_d(1).exponent
+    error = (exponent.high - exponent.low) / 3.92 * np.log(4) / np.sqrt(2)  # of each ln N
+    by_chance, plainly = (law_in_d(np.exp(z * np.sqrt(1.5) * error)).local for z in (3.3, 12))
+    assert [each.exponent.low < 1 < each.exponent.high for each in by_chance] == [True, True]
+    assert plainly[1].exponent.high < 1 < plainly[0].exponent.low
+
+
+def test_no_textbook_formula_rests_on_two_values_of_d(known_cell):
+    rungs = np.round(8 * 2 ** (np.arange(13) / 2))
+    draws = np.random.default_rng(0).exponential(size=(200, 1))
+    cells = [known_cell((d * d + draws) / rungs, rungs, d=d) for d in (2, 4, 8)]
+    fitted = fit_laws(Grid.of_cells(cells, eps=[0.3, 0.1, 0.05], delta=[0.3, 0.1]))
+    (terms,) = (law for law in fitted if law.name == "pac_split")
+    assert terms.fits and set(terms.coordinates["d"]) == {2, 4}
+    assert not list(textbook_formulas(fitted))
 
 
 def test_regression_is_not_held_against_the_theory_of_two_classes(least_squares):
-    assert not {"pac", "pac_split", "agnostic"} & set(least_squares.growth["law"])
-    assert "Ω" not in " ".join(least_squares.findings)
+    assert not {"pac", "pac_split", "agnostic"} & {law.name for law in least_squares[1]}
+
+
+@pytest.mark.parametrize(("loss", "applies"), [("zero_one", True), ("log", False), ("auc", False)])
+def test_the_lectures_shapes_and_its_claim_are_only_for_0_1_loss(known_cell, loss, applies):
+    rng, rungs = np.random.default_rng(0), np.round(8 * 2 ** (np.arange(10) / 2))
+    fields = {"loss": loss, "svm": True, "radius": 1.0}
+    cells = [
+        known_cell(rng.gamma(4, size=(60, 1)) / rungs, rungs, d=d, **fields) for d in (2, 4, 8)
+    ]
+    grid = Grid.of_cells(cells, eps=[0.1], delta=[0.2])
+    fitted = fit_laws(grid)
+    claims = {verdict.claim.name for verdict in judge_laws(grid, fitted, [Setting(0.1, 0.2)])}
+    assert ("pac" in {law.name for law in fitted}) == ("flat_in_d" in claims) == applies
+    assert "linear_in_d" in claims

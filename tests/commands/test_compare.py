@@ -15,7 +15,7 @@ def runs(tmp_path_factory):
         "a": "d=[2,3] eps=[0.3,0.2] delta=0.3",
         "=b": "d=2 eps=0.25 delta=[0.3,0.25] learner.svm.C=inf kernel.rbf.sigma=[1,2]",
     }
-    common = ("trials=15", "n.min=1", "n_jobs=1", "figures=false")
+    common = ("trials=15", "n.min=1", "test_size=500", "n_jobs=1", "figures=false")
     return [
         run(*words.split(), *common, f"out='{root / name / 'run'}'").directory
         for name, words in studies.items()
@@ -31,7 +31,21 @@ def contents(directory):
     return {path: path.read_bytes() for path in directory.rglob("*") if path.is_file()}
 
 
-def test_runs_of_one_name_and_different_grids_share_a_report(runs, command, tmp_path):
+@pytest.fixture
+def two_rendered(monkeypatch):
+    """Every figure is drawn, but only two are rendered, which is the slow part."""
+    available = figures.available
+
+    def draw_all(data):
+        rendered = [name for name in available(data) if name in ("n_vs_eps", "tail")]
+        for name in set(available(data)) - set(rendered):
+            figures.draw(name, data)
+        return rendered
+
+    monkeypatch.setattr(figures, "available", draw_all)
+
+
+def test_runs_of_one_name_and_different_grids_share_a_report(runs, command, tmp_path, two_rendered):
     before = [contents(directory) for directory in runs]
     status, printed = command("compare", *runs)
     (out,) = (tmp_path / "runs").glob("compare-*")
@@ -57,8 +71,9 @@ def test_an_earlier_comparison_is_replaced_at_a_common_eps(runs, command, tmp_pa
     notes = tmp_path / "deep" / "out" / "notes.txt"
     notes.write_text("mine", encoding="utf-8")
     status, printed = command("compare out=deep/out eps=0.3", *runs)
-    assert status == 0 and "times as many at d=2, ε=0.3, δ=0.3" in printed
-    assert "They differ in learner.svm.C (inf in =b/run; 100 in a/run)" in printed
+    (pair,) = pd.read_csv(notes.with_name("run_ratios.csv")).itertuples()
+    assert status == 0 and (pair.d, pair.eps, pair.delta, pair.baseline) == (2, 0.3, 0.3, "C=100")
+    assert pair.needs == "undecided" and "C=100 (run a/run)" in printed
     assert set(pd.read_csv(notes.with_name("complexity.csv"))["eps"]) == {0.3}
     assert notes.read_text(encoding="utf-8") == "mine"
 
@@ -68,6 +83,14 @@ def test_a_run_without_rows_can_be_compared(runs, command, tmp_path, no_figures)
     status, printed = command("compare empty out=out", runs[0])
     assert status == 0 and "empty: This run is unfinished" in printed
     assert "Unfinished run" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+
+
+def test_plans_are_refused_as_plans(command, tmp_path):
+    for name in "ab":
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "plan.json").write_text("{}", encoding="utf-8")
+    status, printed = command("compare a b")
+    assert status == 2 and "a holds a plan" in printed
 
 
 @pytest.mark.parametrize("out", ["mine", "mine/report.html", "stranger", "run"])

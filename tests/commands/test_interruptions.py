@@ -47,7 +47,7 @@ def test_an_interruption_is_neither_lost_nor_disguised(command, monkeypatch, cap
 def test_workers_are_born_deaf_to_ctrl_c_and_the_parent_is_not():
     script = """
 import signal
-from ksvm_exp.workers import run_local
+from ksvm_exp.parallel.pool import run_local
 def deaf(_):
     return signal.SIGINT in signal.pthread_sigmask(signal.SIG_BLOCK, [])
 print(set(run_local(deaf, range(4), 2)), deaf(0))

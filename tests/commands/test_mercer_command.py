@@ -28,6 +28,7 @@ def undefined(X, Z): return np.nan * X @ Z.T
 @pytest.fixture(autouse=True)
 def users_files(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("ksvm_exp.commands.mercer._NODES", 256)
     monkeypatch.setattr(sys, "path", list(sys.path))
     Path("my_kernels.py").write_text(SOURCE, encoding="utf-8")
     Path("broken.py").write_text("def f(:", encoding="utf-8")
@@ -38,7 +39,7 @@ def users_files(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("command", "status", "text"),
     [
-        ("rbf d=1", 0, "eigenvalues: 0.5 ± 1e-13, 0.25 ± 1e-13, 0.125"),
+        ("rbf d=1", 0, "eigenvalues: 0.5 ± 3e-14, 0.25 ± 3e-14, 0.125"),
         ("rbf kernel.rbf.sigma=0.5 d=3 distribution=ball", 0, "exp(−‖x − z‖²/0.5²)"),
         ("my_kernels:smooth d=1", 0, "no violation found"),
         ("my_kernels.py:tanh points=[1,2]", 1, "least eigenvalue is -0.0909"),

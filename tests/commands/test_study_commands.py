@@ -36,21 +36,6 @@ def test_a_dry_run_estimates_and_writes_nothing(command, tmp_path):
 
 def test_list_and_cfg_show_what_there_is(command):
     assert "rbf_bounded Does a bounded X" in command("list")[1]
+    assert {"auto", "log", "auc", "slope"} <= set(command("list")[1].split("loss=")[-1].split())
     assert "degree: 5" in command("kernel=poly kernel.poly.degree=5 --cfg job")[1]
     assert "usage: python -m ksvm_exp figures" in command("figures --help")[1]
-
-
-def test_calibrate_holds_real_studies_against_the_truth(command, tmp_path):
-    status, printed = command("calibrate problems=[threshold,test_set] repeats=2 n_jobs=1 out=here")
-    intervals = pd.read_csv(tmp_path / "here" / "intervals.csv")
-    assert status == 0 and "pooled, exponent" in printed
-    assert set(intervals.query("quantity == 'N'")["truth"]) == {22, 29, 57, 74, 114, 149}
-    assert intervals["covered"].equals(
-        intervals["truth"].between(intervals["low"], intervals["high"])
-    )
-
-
-def test_calibrate_objects_to_intervals_that_are_too_narrow(command, monkeypatch):
-    monkeypatch.setattr("ksvm_exp.analysis.plain.quantile_ranks", lambda n, p: (round(n * p),) * 3)
-    status, printed = command("calibrate problems=threshold repeats=2 n_jobs=1")
-    assert status == 1 and "threshold, N is significantly below 95%" in printed

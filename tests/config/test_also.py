@@ -1,12 +1,13 @@
 """A study is the union of its grids."""
 
 import json
+from dataclasses import asdict
 
 import pytest
 
 from ksvm_exp.config.files import to_yaml
-from ksvm_exp.study.grid import make_study
-from ksvm_exp.study.request import read_request
+from ksvm_exp.config.study import read_config
+from ksvm_exp.study.expand import make_study
 
 PRESET = """# @package _global_
 d: [2, 4]
@@ -27,7 +28,7 @@ def planned(tmp_path):
 
     def plan(words, heir=""):
         (tmp_path / "sweep" / "heir.yaml").write_text(f"# @package _global_\n{heir}")
-        return make_study(read_request([*words.split(), "-cd", str(tmp_path)]).config)
+        return make_study(read_config([*words.split(), "-cd", str(tmp_path)]))
 
     return plan
 
@@ -52,7 +53,7 @@ def test_a_shared_cell_comes_once_with_the_most_or_with_what_replaces_it(planned
         ("halfspace", 8): ((0.2,), 300, 128),
         ("margin", 2): ((0.1,), 100, 256),
     }
-    (tmp_path / "config.yaml").write_text(to_yaml(study.config))
+    (tmp_path / "config.yaml").write_text(to_yaml(study.config.written))
     repeated = planned(str(tmp_path / "config.yaml"))
     assert [cell.info for cell in repeated.cells] == [cell.info for cell in study.cells]
     assert efforts(repeated) == efforts(study) and repeated.directory == study.directory
@@ -110,10 +111,14 @@ def test_a_run_from_before_there_was_a_choice_of_sampler_keeps_the_full_one(plan
     assert planned(words).cells[0].info.in_span
     full = planned(f"{words} sampler=full")
     (cell,) = full.cells
-    released = {key: full.config[key] for key in full.config if key not in ("sampler", "also")}
+    released = {
+        key: full.config.written[key]
+        for key in full.config.written
+        if key not in ("sampler", "also")
+    }
     (tmp_path / "config.yaml").write_text(to_yaml(released | {"out": None}))
     assert planned(str(tmp_path / "config.yaml")).cells[0].info.id == cell.info.id
-    stored = {"stored_cells": {cell.info.id: {"labels": cell.info.labels}}}
+    stored = {"stored_cells": {cell.info.id: asdict(cell.info)}}
     (tmp_path / "manifest.json").write_text(json.dumps(stored))
     resumed = planned(words)
-    assert resumed.cells[0].info.id == cell.info.id and resumed.config["sampler"] == "full"
+    assert resumed.cells[0].info.id == cell.info.id and resumed.config.written["sampler"] == "full"

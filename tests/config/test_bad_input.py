@@ -1,5 +1,10 @@
 import pytest
 
+# Ten lines that stand for 9¹⁰ numbers.
+ALIASES = "a0: &a0 [1,2,3,4,5,6,7,8,9]\n" + "".join(
+    f"a{k}: &a{k} [{','.join([f'*a{k - 1}'] * 9)}]\n" for k in range(1, 10)
+)
+
 
 @pytest.fixture(autouse=True)
 def no_study_starts(monkeypatch):
@@ -59,21 +64,21 @@ def no_study_starts(monkeypatch):
         ("test_size=0", "test_size must be"),
         ("best_risk=2", "best_risk must be"),
         ("cluster=somewhere", "cluster must be"),
-        ("learner.svm.C=-1", "learner.svm.C must be"),
+        ("learner.svm.C=-1", "learner.svm: C must be"),
         ("learner.svm.C=nan", "learner.svm.C cannot be NaN"),
         ("learner.svm.solver=libsmv", "Did you mean libsvm?"),
         ("learner.svm.C=inf learner.svm.solver=libsvm", "solver=native"),
-        ("learner=logistic learner.logistic.C=-1", "learner.logistic.C:"),
+        ("learner=logistic learner.logistic.C=-1", "learner.logistic: The 'C' parameter"),
         ("learner=knn learner.knn.n_neighbours=2", "Did you mean n_neighbors?"),
         ("learner=svm_cv learner.svm_cv.Cs=[1,10]", "wrap it"),
         (
             "learner=knn learner.knn._target_=sklearn.neighbors.KNeighborsRegressor",
             "predicts numbers",
         ),
-        ("kernel.rbf.sigma=-1", "kernel.rbf.sigma must be"),
+        ("kernel.rbf.sigma=-1", "kernel.rbf: sigma must be"),
         ("kernel.rbf._target_=nowhere.Kernel", "cannot import nowhere.Kernel"),
-        ("kernel=poly kernel.poly.degree=1.5", "kernel.poly.degree must be"),
-        ("distribution.halfspace.noise=0.5", "distribution.halfspace.noise must be"),
+        ("kernel=poly kernel.poly.degree=1.5", "kernel.poly: degree must be"),
+        ("distribution.halfspace.noise=0.5", "distribution.halfspace: noise must be"),
         ("distribution=parabola d=1", "distribution=parabola needs d >= 2"),
         ("distribution=threshold d=2", "Use d=1"),
         ("sweep=lower_bound eps=0.2", "at most 0.125"),
@@ -83,7 +88,20 @@ def no_study_starts(monkeypatch):
         ("trials=1e12", "GB"),
         ("n.ratio=1.0000001 n.max=1e8", "GB"),
         ("-m d=range(1,300) kernel.rbf.sigma=range(1,300)", "89,401 cells"),
+        ("-m d=range(1,101) kernel.rbf.sigma=range(1,61) also=[{eps:0.3}]", "12,000 cells"),
         ("eps=1e-12", "test points"),
+        ("-m d=range(1,1000000000000)", "d has over 10,000 values"),
+        ("-m eps=range(0.1,0.2,1e-12)", "eps has over 10,000 values"),
+        ("d=9007199254740993", "d must be at most"),
+        pytest.param(f"seed={10**400}", "seed must be at most", id="huge seed"),
+        pytest.param(f"learner.svm.C={10**400}", "learner.svm.C must be at most", id="huge C"),
+        ("n.ratio=1e308", "n.ratio must be"),
+        ("kernel.rbf.sigma=interval(-1e308,1e308)", "two ends within"),
+        ("kernel.rbf.sigma=${pow:10.0,200}", "kernel.rbf.sigma must be at most"),
+        ("distribution=harmonic learner=ridge distribution.harmonic.noise=1e200", "at most 1e+50"),
+        ("distribution=sectors distribution.sectors.classes=1000000000", "at most 10,000"),
+        ("focus=1", "focus must be"),
+        ("time_limit=0", "time_limit must be"),
         ("sweep=smoke --config-dir nowhere", "not a directory"),
         ("sweep=smoke --verbose", "not an option"),
         ("figurs", "Did you mean figures?"),
@@ -115,6 +133,10 @@ def test_bad_input_is_refused_before_any_work(command, tmp_path, words, said):
             "kernel=poly",
         ),
         ("study.yaml", "- 1", "conf/study.yaml", "key: value"),
+        pytest.param("a.yaml", f"d: {'[' * 600}{']' * 600}", "conf/a.yaml", "nesting", id="deep"),
+        ("a.yaml", "also: &a [{d: *a}]", "conf/a.yaml", "inside its own anchor"),
+        pytest.param("a.yaml", ALIASES, "conf/a.yaml", "too large", id="aliases"),
+        pytest.param("kernel/a.yaml", ALIASES, "kernel=a", "too large", id="aliases in an option"),
     ],
 )
 def test_a_bad_file_is_named(command, tmp_path, path, text, words, said):

@@ -8,14 +8,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ksvm_exp.config.compose import option_names
-from ksvm_exp.study.grid import make_study
-from ksvm_exp.study.request import read_request
-from ksvm_exp.study.settings import Ladder
+from ksvm_exp.config.files import option_names
+from ksvm_exp.config.settings import Ladder
+from ksvm_exp.config.study import read_config
+from ksvm_exp.study.expand import make_study
 
 
 def planned(words):
-    return make_study(read_request([*words.split(), "n_jobs=1"]).config)
+    return make_study(read_config([*words.split(), "n_jobs=1"]))
 
 
 def labels(words, key):
@@ -24,7 +24,7 @@ def labels(words, key):
 
 @pytest.mark.parametrize("sweep", option_names("sweep"))
 def test_every_sweep_asks_its_own_question_and_builds(sweep):
-    assert "?" in read_request([f"sweep={sweep}"]).config["question"]
+    assert "?" in read_config([f"sweep={sweep}"]).written["question"]
     assert planned(f"sweep={sweep}").directory.name.startswith(f"{sweep}-")
 
 
@@ -60,8 +60,8 @@ def test_the_default_directory_follows_what_is_measured_and_not_how_much():
 
 def test_a_value_means_the_same_in_a_file_and_on_the_command_line(tmp_path):
     (tmp_path / "study.yaml").write_text("kernel: poly\nlearner: {svm: {C: inf}}\ndelta: 1e-2")
-    from_file = read_request([str(tmp_path / "study.yaml")]).config
-    assert from_file == read_request(["kernel=poly", "learner.svm.C=inf", "delta=1e-2"]).config
+    from_file = read_config([str(tmp_path / "study.yaml")]).written
+    assert from_file == read_config(["kernel=poly", "learner.svm.C=inf", "delta=1e-2"]).written
     assert from_file["learner"]["svm"]["C"] == math.inf
 
 
@@ -78,7 +78,7 @@ def test_a_ladder_is_its_rounded_geometric_series(least, extent, ratio):
 
 def test_the_manual_explains_every_key_distribution_and_learner():
     manual = (Path(__file__).parents[2] / "docs" / "config.md").read_text(encoding="utf-8")
-    config = read_request([]).config
+    config = read_config([]).written
     keys = {*config, *(f"n.{key}" for key in config["n"])} - {"n"}
     keys |= {*option_names("distribution"), *option_names("learner")}
     assert keys <= set(re.findall(r"`([\w.]+)`", manual))
@@ -89,8 +89,6 @@ def test_help_imports_no_numerical_library():
     assert "sweep=rbf_bounded" in subprocess.check_output([sys.executable, "-c", code], text=True)
 
 
-def test_a_word_may_be_longer_than_any_file_name():
-    assert (
-        len(planned(f"eps={[0.1 + k / 997 for k in range(20)]}".replace(" ", "")).settings.eps)
-        == 20
-    )
+def test_an_argument_may_be_longer_than_any_file_name():
+    values = ",".join(str(0.1 + k / 997) for k in range(20))
+    assert len(planned(f"eps=[{values}]").cells[0].settings.eps) == 20

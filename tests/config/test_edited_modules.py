@@ -7,8 +7,9 @@ import sys
 import pytest
 
 from ksvm_exp import InputError
-from ksvm_exp.study.grid import make_study
-from ksvm_exp.study.request import read_request
+from ksvm_exp.config.study import read_config
+from ksvm_exp.study.expand import make_study
+from ksvm_exp.user_code.reload import is_library
 
 KERNEL = """
 from ksvm_exp.kernels import Kernel
@@ -40,7 +41,7 @@ def write(tmp_path, monkeypatch):
 
 
 def scales(kernel):
-    study = make_study(read_request([], {"kernel": kernel}).config)
+    study = make_study(read_config([], {"kernel": kernel}))
     return [cell.problem.learner.kernel([[1.0]]).item() for cell in study.cells]
 
 
@@ -84,3 +85,28 @@ def test_a_renamed_class_is_found_by_its_new_name_only(write):
     write("my_one", "def broken(:")
     with pytest.raises(InputError, match="cannot reload my_one: SyntaxError"):
         scales({"one": {"_target_": "my_one.Uno"}})
+
+
+def test_a_library_in_a_target_directory_counts_by_its_version(tmp_path, monkeypatch):
+    def installed(version, helper):
+        """The id of a cell that uses the library, as `pip install --target` lays it out."""
+        target = tmp_path / f"{version}-{helper}"
+        files = {
+            "their_kernel.py": KERNEL.format(name="One", imports="import their_helper\nSCALE = 2"),
+            "their_helper.py": f"UNUSED = {helper}",
+            "theirs.dist-info/METADATA": f"Name: theirs\nVersion: {version}",
+            "theirs.dist-info/RECORD": "their_kernel.py,,\ntheir_helper.py,,",
+            "my_own.py": "",
+        }
+        (target / "theirs.dist-info").mkdir(parents=True)
+        for name, text in files.items():
+            (target / name).write_text(text)
+        monkeypatch.syspath_prepend(target)
+        study = make_study(read_config([], {"kernel": {"one": {"_target_": "their_kernel.One"}}}))
+        importlib.import_module("my_own")
+        assert is_library("their_helper") and not is_library("my_own")
+        for name in ("their_kernel", "their_helper", "my_own"):
+            del sys.modules[name]
+        return study.cells[0].info.id
+
+    assert installed("1.0", 1) == installed("1.0", 2) != installed("1.1", 1)

@@ -3,16 +3,17 @@
 import pytest
 
 from ksvm_exp import InputError
-from ksvm_exp.config.compose import build_option
-from ksvm_exp.study.grid import make_study
-from ksvm_exp.study.request import read_request
+from ksvm_exp.config.build import build_option
+from ksvm_exp.config.study import read_config
+from ksvm_exp.study.cells import make_cell
+from ksvm_exp.study.expand import make_study
 
 HEADER = "# @package _global_\n"
 SIGMA = "kernel.rbf.sigma"
 
 
 def planned(words, *more):
-    return make_study(read_request([*words.split(), *map(str, more)]).config)
+    return make_study(read_config([*words.split(), *map(str, more)]))
 
 
 def labels(study, *keys):
@@ -48,7 +49,7 @@ def test_a_value_that_follows_d_gives_the_cell_of_that_value_and_one_family():
     plain = planned("d=16 kernel.rbf.sigma=4")
     assert plain.cells[0].info.id == root_16.id
     alone = planned("d=16 kernel.rbf.sigma=${pow:${d},0.5}")
-    assert alone.directory == plain.directory and alone.swept == [SIGMA]
+    assert alone.directory == plain.directory and alone.config.swept == [SIGMA]
 
 
 def test_outside_a_study_a_value_follows_d_only_where_there_is_one():
@@ -57,11 +58,16 @@ def test_outside_a_study_a_value_follows_d_only_where_there_is_one():
         build_option("kernel", "rbf", ["kernel.rbf.sigma=${d}"])
 
 
+def test_outside_a_study_a_list_is_refused_by_its_key():
+    with pytest.raises(InputError, match=r"learner\.svm_cv\.Cs .*\[\[1, 10\]\]"):
+        build_option("learner", "svm_cv", ["learner.svm_cv.Cs=[1,10]"])
+
+
 def test_a_value_that_follows_eps_makes_a_cell_for_each():
     study = planned("distribution=margin distribution.margin.margin=${eps} best_risk=${eps[2]}")
     assert labels(study, "distribution.margin.margin") == [(0.2,), (0.1,), (0.05,)]
     assert [cell.info.only_eps for cell in study.cells] == [0.2, 0.1, 0.05]
-    assert study.settings.best_risk == 0.05
+    assert study.cells[0].settings.best_risk == 0.05
 
 
 def test_a_learner_without_a_kernel_may_follow_the_kernel():
@@ -130,10 +136,25 @@ def test_what_a_sweep_cannot_say_is_refused(with_file, text, said):
 
 def test_an_interval_is_kept_as_text_and_built_at_any_value():
     study = planned("kernel.rbf.sigma=tag(log,interval(0.1,10)) learner.svm.C=${kernel.rbf.sigma}")
-    assert study.config["kernel"]["rbf"]["sigma"] == "tag(log,interval(0.1,10))"
-    (search,) = study.searches
-    interval = search.intervals[SIGMA]
+    assert study.config.written["kernel"]["rbf"]["sigma"] == "tag(log,interval(0.1,10))"
+    search = study.searches[0].spec
+    interval = search.ranges[SIGMA]
     assert (interval.low, interval.high, interval.log, study.cells) == (0.1, 10, True, [])
     (plain,) = planned("kernel.rbf.sigma=3 learner.svm.C=3").cells
-    assert search.cell_at({SIGMA: 3.0}).info.id == plain.info.id
-    assert search.cell_at({SIGMA: 3.0}).info.family == search.cell_at({SIGMA: 5.0}).info.family
+    assert make_cell(search, {SIGMA: 3.0}).info.id == plain.info.id
+    assert (
+        make_cell(search, {SIGMA: 3.0}).info.family == make_cell(search, {SIGMA: 5.0}).info.family
+    )
+
+
+def test_a_copied_option_file_keeps_its_own_values_under_a_shipped_name(with_file):
+    text = "rbf: {_target_: ksvm_exp.kernels.Gaussian, sigma: 5}"
+    study = with_file("kernel/wide.yaml", text, "kernel=wide")
+    assert labels(study, "kernel", SIGMA) == [("rbf", 5)]
+
+
+@pytest.mark.parametrize(("file", "selected"), [("line", ["line"]), ("both", ["line", "bell"])])
+def test_a_file_gives_the_entry_of_its_name_or_else_all(with_file, file, selected):
+    text = "line: {_target_: ksvm_exp.kernels.Linear}\nbell: {_target_: ksvm_exp.kernels.Gaussian}"
+    study = with_file(f"kernel/{file}.yaml", text, f"kernel={file}")
+    assert [cell.info.labels["kernel"] for cell in study.cells] == selected

@@ -84,7 +84,7 @@ MODULE = """
 
     class Fragile(Step):
         def sample_inputs(self, n, rng):
-            assert n < 2000, "too many"
+            assert n != 4096, "too many"  # only a block of test points has this size
             return super().sample_inputs(n, rng)
 
     class WrongProfile(Halfspace):

@@ -5,6 +5,9 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import scale
 
 from ksvm_exp import InputError
+from ksvm_exp.distributions import Table
+from ksvm_exp.learners import SVM
+from ksvm_exp.trial import problem as problems
 
 NEAREST = "distribution=table learner=knn learner.knn.n_neighbors=1"
 
@@ -115,6 +118,37 @@ def test_the_luck_of_the_split_counts_as_test_noise(study, saved, rng):
 def test_a_search_does_not_pick_a_useless_learner_for_reaching_its_own_limit(study, saved, rng):
     X = rng.normal(size=(300, 2))
     path = saved(X, 3 * np.sin(X[:, 0]) + 0.3 * rng.normal(size=300))
-    words = "distribution=table learner=kernel_ridge eps=0.5 delta=0.3 trials=12 n.max=128"
+    words = (
+        "distribution=table learner=kernel_ridge eps=0.5 delta=0.3 trials=12 n.values=[16,48,128]"
+    )
     results = study(words, "kernel.rbf.sigma=tag(log,interval(0.001,10))", path)
     assert results.complexity["kernel.rbf.sigma"].item() > 0.5
+
+
+def test_test_rows_come_from_all_the_groups_that_were_not_trained_on(saved, rng):
+    subject = np.repeat(np.arange(30), 40)
+    X, who = np.column_stack([subject, rng.normal(size=1200)]), [f"s{k}" for k in subject]
+    path = saved(X, rng.integers(2, size=1200), who=who).partition("=")[2]
+    whole = Table(path=path, groups="who", scale=False)
+    table = whole.for_trial(rng)
+    trained, test = table.draw_training(100, None)[0], table.draw_test(0, 300, rng)
+    assert set(test.X[test.unseen_up_to >= 100, 0]) == set(subject) - set(trained[:, 0])
+    # Rows have changed, and so has the id, only where the test rows are not the whole table.
+    for size, changed in ((300, True), (4096, False)):
+        problem = problems.Problem(whole, SVM(), 0, (0,), problems.TestSize(size, size))
+        assert bool(problem.revisions()) is changed
+
+
+def test_the_limit_on_a_table_with_few_groups_leaves_one_out(study, saved, rng):
+    X = rng.normal(size=(240, 2))
+    path = saved(X, X[:, 0] + rng.normal(size=240) > 0, site=[f"s{k % 3}" for k in range(240)])
+    words = "distribution=table distribution.table.groups=site learner=logistic trials=3"
+    row = study(f"{words} n.values=100", path).complexity.iloc[0]
+    assert row["best_risk_source"] == "learner_limit" and 0.15 < row["best_risk"] < 0.35
+
+
+def test_neighbours_in_time_stay_on_one_side(study, saved, rng):
+    X = np.cumsum(rng.normal(size=(1000, 12)), axis=0)  # a slow drift, with labels in spells
+    words = f"{NEAREST} n.values=400 trials=6 best_risk=0", saved(X, np.arange(1000) // 25 % 2)
+    assert study(*words).curve["mean_risk"].item() < 0.1
+    assert study(*words, "distribution.table.ordered=true").curve["mean_risk"].item() > 0.35

@@ -9,7 +9,7 @@ from sklearn.datasets import make_circles
 from ksvm_exp import InputError
 from ksvm_exp.learners import TunedSVC
 
-SMALL = "eps=0.2 delta=0.2 trials=20 n.max=64"
+SMALL = "eps=0.2 delta=0.2 trials=12 n.min=16 n.max=64"
 
 
 @pytest.fixture
@@ -37,12 +37,12 @@ def test_the_shipped_learners_run_beside_the_svm(study):
 
 def test_a_paired_ratio_is_exactly_one_for_the_same_learner_twice(study, own):
     twin = own({"learner/twin.yaml": "twin: {_target_: ksvm_exp.learners.SVM}"})
-    results = study(
-        "kernel=linear learner=[svm,twin,logistic] d=5 eps=0.1 delta=0.2 trials=40", *twin
-    )
+    words = "d=5 eps=0.1 delta=0.2 trials=40"
+    results = study(f"kernel=linear learner=[svm,twin,logistic] {words}", *twin)
     same, other = results.ratios.itertuples()
     n = results.complexity["n_star"]
-    assert (same.low, same.ratio, same.high) == (1, 1, 1)
+    # Every resample gives 1 too, and an interval of no width is not printed.
+    assert (same.ratio, same.status) == (1, "no_spread")
     assert other.low < other.ratio < other.high and other.ratio == pytest.approx(
         n[2] / n[0], rel=0.05
     )

@@ -9,8 +9,9 @@ import pytest
 
 from ksvm_exp import InputError, load, run
 from ksvm_exp.config.files import to_yaml
-from ksvm_exp.study.grid import make_study
-from ksvm_exp.study.request import read_request
+from ksvm_exp.config.study import read_config
+from ksvm_exp.study.expand import make_study
+from ksvm_exp.user_code.fingerprint import Fingerprint
 
 QUICK = {"eps": 0.2, "delta": 0.5, "trials": 4, "n": {"values": [16]}, "figures": False}
 # Nothing that is edited below shows on a small sample: only the digest of the code can tell.
@@ -78,7 +79,7 @@ def notebook(monkeypatch):
 
 
 def ids(keys):
-    return [cell.info.id for cell in make_study(read_request([], keys).config).cells]
+    return [cell.info.id for cell in make_study(read_config([], keys)).cells]
 
 
 def test_each_edit_gives_new_ids_to_the_cells_that_it_touches(notebook):
@@ -90,18 +91,14 @@ def test_each_edit_gives_new_ids_to_the_cells_that_it_touches(notebook):
         assert tuple(i for i in range(3) if after[i] != before[i]) == cells, text
 
 
-def test_another_process_finds_the_same_digest():
-    code = "from ksvm_exp.config.fingerprint import *; print(Fingerprint(Stripe).digest)"
+def test_another_process_finds_the_same_digest(notebook):
+    code = "from ksvm_exp.user_code.fingerprint import *; print(Fingerprint(Stripe).digest)"
     cell = "\n".join(
         line for line in CELL.split("class Capped")[0].split("\n") if "skl" not in line
     )
-    digests = {
-        subprocess.check_output(
-            [sys.executable, "-c", cell + code], env=os.environ | {"PYTHONHASHSEED": seed}
-        )
-        for seed in "12"
-    }
-    assert len(digests) == 1
+    environment = os.environ | {"PYTHONHASHSEED": "random"}
+    there = subprocess.check_output([sys.executable, "-c", cell + code], env=environment, text=True)
+    assert there.strip() == Fingerprint(notebook(cell).Stripe).digest
 
 
 def test_a_run_resumes_repeats_and_opens_without_its_class(notebook, tmp_path):
@@ -137,10 +134,10 @@ def test_a_run_resumes_repeats_and_opens_without_its_class(notebook, tmp_path):
         ("far_off = lambda: FAR or np.loadtxt('limit.txt')", "uses loadtxt"),
     ],
 )
-def test_what_cannot_be_told_is_computed_afresh(notebook, addition, cause):
-    config = read_request([], {"distribution": notebook(CELL + addition).Stripe}).config
+def test_what_cannot_be_told_is_computed_again(notebook, addition, cause):
+    config = read_config([], {"distribution": notebook(CELL + addition).Stripe})
     first, second = make_study(config), make_study(config)
-    assert "computed afresh" in first.notes[0] and cause in first.notes[0]
+    assert "computed again" in first.warnings[0] and cause in first.warnings[0]
     assert first.cells[0].info.id != second.cells[0].info.id
     assert first.cells[0].problem.stream == second.cells[0].problem.stream
 
@@ -148,9 +145,9 @@ def test_what_cannot_be_told_is_computed_afresh(notebook, addition, cause):
 def test_a_function_from_a_cell_is_found_again_or_named_as_missing(notebook, tmp_path):
     squash = "def squash(X): return np.tanh(X)\n"
     cell = notebook(CELL + squash + "pipe = make_pipeline(FunctionTransformer(squash), SVC())")
-    config = read_request([], {"learner": cell.pipe}).config
-    (tmp_path / "config.yaml").write_text(to_yaml(config), encoding="utf-8")
-    repeated = read_request([str(tmp_path / "config.yaml")]).config
+    config = read_config([], {"learner": cell.pipe})
+    (tmp_path / "config.yaml").write_text(to_yaml(config.written), encoding="utf-8")
+    repeated = read_config([str(tmp_path / "config.yaml")])
     assert make_study(repeated).cells[0].info.id == make_study(config).cells[0].info.id
     notebook("")
     with pytest.raises(InputError, match=r"__main__\.squash came from a notebook"):
@@ -166,7 +163,7 @@ def test_an_object_that_cannot_reach_a_worker_is_named(notebook):
 def test_an_instance_that_its_parameters_do_not_describe_keeps_its_state(notebook):
     stripe = notebook(CELL).Stripe(d=3)
     object.__setattr__(stripe, "edge", 1.0)
-    (cell,) = make_study(read_request([], {"distribution": stripe}).config).cells
+    (cell,) = make_study(read_config([], {"distribution": stripe})).cells
     assert (cell.problem.distribution.edge, cell.info.labels["d"]) == (1.0, 3)
     with pytest.raises(InputError, match="cannot be built again for d=4"):
         ids({"distribution": stripe, "d": 4})

@@ -4,11 +4,13 @@ from pathlib import Path
 
 import nbformat
 import pandas as pd
+import pytest
 import yaml
 from nbclient import NotebookClient
 from traitlets.config import Config
 
 from ksvm_exp import __version__, load
+from ksvm_exp.learners import SVM
 
 ROOT = Path(__file__).parents[2]
 # Run after the example's own cells, in the same kernel and so with the same workers.
@@ -27,7 +29,9 @@ run(**study | {"distribution": Stripe, "d": 2}).trials.to_csv("edited.csv")
 """
 
 
+@pytest.mark.slow
 def test_the_example_runs_resumes_and_follows_an_edit(tmp_path):
+    SVM().prepare()  # or the first cell would also announce that it compiles
     notebook = nbformat.read(ROOT / "examples" / "own_distribution.ipynb", as_version=4)
     notebook.cells += [nbformat.v4.new_code_cell(source) for source in (AGAIN, EDITED)]
     NotebookClient(

@@ -13,17 +13,17 @@ from sklearn.svm import SVC
 
 from ksvm_exp import InputError, run
 from ksvm_exp.config.files import to_yaml
+from ksvm_exp.config.study import read_config
 from ksvm_exp.distributions import Halfspace, Margin
 from ksvm_exp.kernels import Gaussian, Linear, Mapped, Monomials, Polynomial
 from ksvm_exp.learners import SVM, TunedSVC
-from ksvm_exp.study.grid import make_study
-from ksvm_exp.study.request import read_request
+from ksvm_exp.study.expand import make_study
 
 QUICK = {"eps": 0.2, "delta": 0.5, "n_jobs": 1, "figures": False}
 
 
 def planned(*words, **keys):
-    return make_study(read_request(words, keys).config)
+    return make_study(read_config(words, keys))
 
 
 def ids(study):
@@ -91,7 +91,7 @@ def test_a_pipeline_of_importable_parts_is_built_again_from_its_config(tmp_path)
         MinMaxScaler((-1, 1)), FunctionTransformer(np.tanh), SVC(class_weight={-1: 1, 1: 2.5})
     )
     study = planned(learner=pipeline)
-    (tmp_path / "config.yaml").write_text(to_yaml(study.config), encoding="utf-8")
+    (tmp_path / "config.yaml").write_text(to_yaml(study.config.written), encoding="utf-8")
     (cell,) = planned(str(tmp_path / "config.yaml")).cells
     assert cell.info.id == ids(study)[0]
     scaler, transformer, svc = cell.problem.learner.estimator
@@ -127,7 +127,7 @@ def test_a_setting_that_is_no_parameter_is_kept():
         ({"distribution": SVC}, "distribution.SVC"),
         ({"distribution": np.zeros((5, 2))}, "distribution.ndarray"),
         ({"learner": MinMaxScaler()}, "learner.MinMaxScaler must be a scikit-learn classifier"),
-        ({"learner": SVC(C=-1)}, "learner.SVC.C:"),
+        ({"learner": SVC(C=-1)}, "learner.SVC: The 'C' parameter"),
         ({"learner": SVM(kernel=Linear()), "kernel": "poly"}, "give it as kernel="),
         ({"also": [{"trails": 3}]}, "also.0: trails is not a key of a grid. Did you mean trials?"),
     ],
@@ -172,6 +172,6 @@ def test_a_class_that_is_given_again_gets_its_stored_name_and_parameters(tmp_pat
 
 
 def test_an_axis_that_would_be_ignored_is_named():
-    assert "kernels are left out" in planned("learner=knn", "kernel=[rbf,poly]").notes[0]
+    assert "kernels are left out" in planned("learner=knn", "kernel=[rbf,poly]").warnings[0]
     with pytest.raises(InputError, match=r"oc\.select cannot follow"):
         planned("d=[2,4]", "kernel.rbf.sigma=${oc.select:d,1}")

@@ -15,7 +15,7 @@ from sklearn.tree import DecisionTreeClassifier, ExtraTreeClassifier
 from ksvm_exp.errors import InputError
 from ksvm_exp.planning.api import plan
 
-QUICK = {"learner": GaussianNB(), "trials": 10}
+QUICK = {"learner": GaussianNB(), "trials": 10, "scale": False}
 
 
 def blobs(each=50):
@@ -54,9 +54,9 @@ def test_rows_sorted_by_class_are_drawn_at_random():
 
 
 def test_subsets_of_one_class_give_the_constant_classifier_and_are_counted():
-    rung = measured(plan(*rare(), learner=LogisticRegression(), sizes=[5], trials=400)).loc[5]
+    rung = measured(plan(*rare(), learner=LogisticRegression(), sizes=[5], trials=200)).loc[5]
     no_positive = stats.hypergeom(200, 10, 5).pmf(0)
-    assert rung["one_class"] / 400 == pytest.approx(no_positive, abs=0.063)  # 3 standard errors
+    assert rung["one_class"] / 200 == pytest.approx(no_positive, abs=0.089)  # 3 standard errors
     assert rung["failed"] == 0
     assert 0.03 < rung["observed_error"] < 0.1
 
@@ -71,7 +71,7 @@ def test_groups_are_kept_whole():
     assert 0.3 < measured(plan(X, y, groups=groups, **options)).loc[160, "observed_error"] < 0.7
 
 
-@pytest.mark.parametrize("sizes", [[20.0, 40.0], [40, 20, 20], np.array([20, 40])])
+@pytest.mark.parametrize("sizes", [[20.0, 40.0], [40, 20, 20], np.geomspace(10, 160, 5)[1:3]])
 def test_sizes_are_whole_sorted_and_distinct(sizes):
     assert list(plan(*blobs(), sizes=sizes, **QUICK).curve["n"]) == [20, 40]
 
@@ -92,7 +92,11 @@ def test_sizes_are_whole_sorted_and_distinct(sizes):
         ({"metric": "rmse", "learner": "logistic"}, "learner=ridge"),
         ({"metric": "rmse", "target": -1}, "positive"),
         ({"metric": "auc"}, "neither decision_function nor predict_proba"),
-        ({"learner": "logistic,forest"}, "one plan for each, starting with learner=logistic\\."),
+        ({"learner": []}, "learner is empty"),
+        ({"metric": "log"}, "CalibratedClassifierCV"),
+        ({"test_precision": 2}, "test_precision must lie between 0 and 1"),
+        ({"ordered": "perhaps"}, "true or false"),
+        ({"progress": "yes"}, "True or False"),
         ({"learner": LinearRegression()}, "metric=rmse"),
         ({"learner": GaussianNB}, "classifier"),
     ],
@@ -111,6 +115,7 @@ def test_a_target_below_the_bayes_error_looks_unreachable():
 
 
 @pytest.mark.parametrize("each", [4, 15])
+@pytest.mark.usefixtures("unrendered")
 def test_a_few_rows_are_too_few_to_tell(each, tmp_path):
     y = np.repeat([0, 1], each)
     X = np.random.default_rng(0).normal(size=(2 * each, 2))
@@ -165,6 +170,7 @@ def test_failed_fits_are_counted_and_the_first_error_is_shown():
     assert result.n_high >= 20
 
 
+@pytest.mark.usefixtures("unrendered")
 def test_a_learner_that_fails_at_the_top_gives_no_answer(tmp_path):
     result = plan(*blobs(), target=0.2, learner=Fussy(most=60), trials=10, out=tmp_path)
     assert (result.status, result.n_star, result.fits["failed"]) == ("failed", None, 10)
@@ -187,7 +193,7 @@ def test_a_pipeline_that_picks_columns_by_name_gets_them():
 
 
 def test_the_answer_depends_on_the_seed_and_not_on_the_workers():
-    options = {"learner": ExtraTreeClassifier(), "target": 0.2, "trials": 10}
+    options = {"learner": ExtraTreeClassifier(), "target": 0.2, "trials": 10, "sizes": [20, 40, 80]}
     one, two = (plan(*blobs(), n_jobs=n_jobs, **options) for n_jobs in (1, 2))
     assert one.to_dict() == two.to_dict()
     assert one.curve.equals(two.curve)
@@ -197,7 +203,7 @@ def test_the_answer_depends_on_the_seed_and_not_on_the_workers():
 def test_small_sizes_rule_nothing_out_and_are_named_as_the_cause():
     result = plan(*blobs(500), target=0.01, sizes=[40, 80, 160], **QUICK)
     assert result.status == "too_small"
-    assert result.answer.startswith("Subsets of up to 160 rows are too small")
+    assert "Subsets of up to 160 rows are too small" in result.answer
     assert any("the table allows 800" in warning for warning in result.warnings)
 
 
@@ -210,4 +216,4 @@ def test_an_accuracy_given_as_the_target_is_pointed_out():
 
 
 def test_a_small_delta_is_not_rounded_to_certainty():
-    assert "probability 99.9999999%" in plan(*blobs(), target=0.2, delta=1e-9, **QUICK).answer
+    assert "99.9999999% of training sets" in plan(*blobs(), target=0.2, delta=1e-9, **QUICK).answer

@@ -8,13 +8,15 @@ from sklearn.naive_bayes import GaussianNB
 
 from ksvm_exp.calibration import refit
 from ksvm_exp.calibration.backtest import run_backtest, summarise
-from ksvm_exp.calibration.backtest_problems import SyntheticProblem, clusters
-from ksvm_exp.planning.prior import PRIOR
+from ksvm_exp.calibration.populations import SyntheticProblem, clusters
+from ksvm_exp.planning.learner import PlanLearner
+from ksvm_exp.planning.posterior import PRIOR
 
 
 def test_the_true_errors_fall_to_the_bayes_error():
     sample = partial(clusters, d=12, classes=2, each=1, gap=0.5)
-    cases = run_backtest([SyntheticProblem("two Gaussians", sample, GaussianNB())]).cases
+    problem = SyntheticProblem("two Gaussians", sample, PlanLearner(GaussianNB(), "naive Bayes"))
+    cases = run_backtest([problem]).cases
     X, y = sample(100_000, np.random.default_rng(0))
     bayes = stats.norm.cdf(-np.linalg.norm(X[y == 0].mean(0) - X[y == 1].mean(0)) / 2)
     assert list(cases["n_true"]) == [250, 1000, 2000, 4000]
@@ -40,7 +42,7 @@ def test_a_folder_of_tables_is_backtested_against_its_own_rows(command, tmp_path
     assert list(cases["true_gain"]) == pytest.approx(list(true_gain), rel=0.35)
 
 
-def test_the_summary_counts_open_intervals_as_infinitely_wide():
+def test_the_summary_counts_a_missing_estimate_as_infinitely_far_off():
     cases = pd.DataFrame(
         {
             "problem": "p",
@@ -53,27 +55,36 @@ def test_the_summary_counts_open_intervals_as_infinitely_wide():
             "n_likely": [900, 8000, np.nan],
             "n_line": [250, np.nan, 1000],
             "covered": [True, False, True],
-            "error_low": [0.05, 0.11, 0.08],
-            "error_high": [0.12, 0.15, 0.2],
             "gain_low": [0.0, 0.0, 0.02],
             "gain_high": 0.03,
             "true_gain": 0.01,
         }
     )
     pooled = summarise(cases).set_index("problem").loc["pooled"]
-    shares = ["coverage", "bounded", "error_coverage", "gain_coverage", "likely_given"]
-    assert list(pooled[shares]) == pytest.approx([2 / 3] * 5)
-    assert list(pooled[["median_width", "median_error", "line_error"]]) == [8, 3, 4]
+    shares = ["coverage", "bounded", "gain_coverage", "likely_given"]
+    assert list(pooled[shares]) == pytest.approx([2 / 3] * 4)
+    assert list(pooled[["median_error", "line_error"]]) == [3, 4]
     assert pooled["likely_enough"] == 0.5
 
 
-def test_the_band_covers_lcdb_curves_that_were_held_out(public_data):
+@pytest.fixture
+def held_out_points(public_data):
     points = pd.read_csv(public_data / "lcdb_curves.csv.gz")
     held_out = refit.is_held_out(points)
     sides = held_out.groupby(points["openml_id"]).first()
     for variants in ([6, 977], [28, 980], [30, 1021], [179, 1119, 1590], [23512, 42769]):
         assert sides[variants].nunique() == 1
-    some = points[held_out & points["learner"].isin(["KNN", "SVM_RBF", "ens.RandomForest", "LDA"])]
+    return points[held_out]
+
+
+def test_the_band_covers_lcdb_curves_that_were_held_out(held_out_points):
+    some = held_out_points[held_out_points["learner"].isin(["KNN", "SVM_RBF", "LDA"])]
     checked = refit.check_prior(refit.curves_from(some, top=395), PRIOR)
     assert checked["coverage"].min() > 0.8
     assert (checked["miss"] < 0.5 * checked["miss_of_top_rung"]).all()
+
+
+def test_the_chance_of_being_ahead_beats_keeping_the_leader_on_lcdb(held_out_points):
+    some = held_out_points[held_out_points["learner"].isin(["KNN", "ens.RandomForest", "LDA"])]
+    scores = refit.brier_scores(refit.forecast_leads(some))
+    assert scores["chance"] < scores["leads"]

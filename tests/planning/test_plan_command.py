@@ -28,6 +28,7 @@ def stored(directory):
     return json.loads(Path(directory, "plan.json").read_text(encoding="utf-8"))
 
 
+@pytest.mark.usefixtures("unrendered")
 def test_the_command_explains_answers_and_records_how_to_repeat_itself(frame, capsys):
     assert main(["my data.csv", "target=12%", "learner.logistic.C=10", *QUICK]) == 0
     (directory,) = Path("runs").glob("plan-my-data-*")
@@ -83,7 +84,7 @@ def test_users_text_stays_text(frame, capsys):
         (["my data.csv", "label="], "needs a value"),
         (["my data.csv", "header=maybe"], "true or false"),
         (["my data.csv", "learner=forrest"], "forest"),
-        (["my data.csv", "learner=[knn,forest]"], "starting with learner=knn"),
+        (["my data.csv", "learner=[knn,forrest]"], "Did you mean forest"),
         (["my data.csv", "learner=svm", "kernel=rbf,linear"], "starting with kernel=rbf"),
         (["my data.csv", "learner=svm", "learner.svm.C=1,10"], "starting with learner.svm.C=1"),
         (["my data.csv", "metric=rmse", "target=5%"], "label's units"),
@@ -94,3 +95,12 @@ def test_bad_words_are_refused_and_leave_nothing_behind(words, cause, frame):
     with pytest.raises(InputError, match=cause):
         main(words)
     assert not Path("runs").exists()
+
+
+def test_a_list_in_a_learners_file_is_named(frame):
+    Path("learner").mkdir()
+    Path("learner/net.yaml").write_text(
+        "net:\n  _target_: sklearn.neural_network.MLPClassifier\n  hidden_layer_sizes: [8, 4]\n"
+    )
+    with pytest.raises(InputError, match="hidden_layer_sizes"):
+        main(["my data.csv", "learner=net", "--config-dir", "."])

@@ -1,19 +1,16 @@
-from collections import Counter
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from scipy import stats
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from ksvm_exp.planning.answer import last_crossings, read_answer, rises
-from ksvm_exp.planning.families import fit_power_law
-from ksvm_exp.planning.fits import Experiment, run_trials
-from ksvm_exp.planning.forecast import forecast
+from ksvm_exp.analysis.complexity import last_crossings
+from ksvm_exp.planning.answer import fit_power_law, read_answer
+from ksvm_exp.planning.diagnostics import rises
+from ksvm_exp.planning.forecast import error_quantile, forecast, share_within
 from ksvm_exp.planning.learner import PlanLearner
-from ksvm_exp.planning.measure import Measurement, Rung, measure
-from ksvm_exp.planning.metrics import METRICS
-from ksvm_exp.planning.spread import error_quantile, share_within
+from ksvm_exp.planning.measure import Experiment, Measurement, Rung, measure, run_trials
+from ksvm_exp.planning.question import METRICS, PlanOptions
 from ksvm_exp.tables.table import Table
 
 SIZES = np.array([50, 100, 200, 400, 800, 1600])
@@ -21,12 +18,12 @@ SIZES = np.array([50, 100, 200, 400, 800, 1600])
 
 def test_a_power_law_with_a_floor_is_recovered():
     law = fit_power_law(SIZES, 0.1 + 2 / np.sqrt(SIZES))
-    assert_allclose([law.floor, law.scale, law.exponent], [0.1, 2, 0.5], rtol=1e-5)
-    assert law.identifiable
+    assert_allclose([law["floor"], law["scale"], law["exponent"]], [0.1, 2, 0.5], rtol=1e-5)
+    assert law["identifiable"]
 
 
 def test_the_floor_is_never_negative():
-    assert fit_power_law(SIZES, 2 / np.sqrt(SIZES) - 0.04).floor == 0
+    assert fit_power_law(SIZES, 2 / np.sqrt(SIZES) - 0.04)["floor"] == 0
 
 
 @pytest.mark.parametrize(
@@ -40,7 +37,7 @@ def test_the_floor_is_never_negative():
     ids=["flat", "rising", "short", "noisy"],
 )
 def test_a_fit_that_cannot_be_identified_says_so(n, error, noise):
-    assert not fit_power_law(n, error, noise).identifiable
+    assert not fit_power_law(n, error, noise)["identifiable"]
 
 
 def test_the_last_crossing_counts_and_is_exact_for_a_power_law():
@@ -59,6 +56,14 @@ def test_the_quantile_is_that_of_a_gamma_law(shape, delta):
     assert 1 - within == pytest.approx(delta, rel=0.05)
 
 
+@pytest.mark.parametrize("sigma", [1.0, 1.6])
+def test_a_few_wild_fits_give_no_chance_of_an_error_near_or_below_the_floor(sigma):
+    law = stats.lognorm(sigma, loc=9, scale=12)
+    for target in (0.5, 9, 10):
+        within = share_within(law.mean(), law.std(), 9, target)
+        assert within == pytest.approx(law.cdf(target), abs=1e-9)
+
+
 class Midpoint(ClassifierMixin, BaseEstimator):
     """Cuts halfway between the classes' means."""
 
@@ -71,8 +76,8 @@ class Midpoint(ClassifierMixin, BaseEstimator):
 
 
 def measure_midpoint(table, n, trials):
-    experiment = Experiment(table, PlanLearner(Midpoint(), "midpoint"), METRICS["error"], seed=0)
-    return measure(run_trials(experiment, [n], trials), table, METRICS["error"])
+    experiment = Experiment(table, PlanLearner(Midpoint(), "midpoint"), PlanOptions())
+    return measure(experiment, run_trials(experiment, [n], trials))
 
 
 def test_the_measured_mean_and_variance_are_those_of_fresh_training_sets():
@@ -99,10 +104,7 @@ def test_the_tables_own_noise_is_binomial_in_its_groups(copies):
 
 
 def curves_through(means):
-    rungs = [
-        Rung(int(n), Counter(ok=25), None, mean, 1e-8, 1e-8)
-        for n, mean in zip(SIZES, means, strict=True)
-    ]
+    rungs = [Rung(int(n), 25, 0, mean, 1e-8, 1e-8) for n, mean in zip(SIZES, means, strict=True)]
     return forecast(Measurement(2000, rungs, 1e-6 * np.eye(6), baseline=0.5), delta=0.1, seed=0)
 
 
@@ -124,6 +126,21 @@ def test_targets_off_the_curve_get_a_status_and_no_number():
     assert read_answer(curves, 0.02, can_rule_out=False).status == "too_small"
 
 
+def test_an_rmse_is_widened_upwards_alone():
+    rungs = [Rung(int(n), 25, 0, 4 + 20 / np.sqrt(n), 1e-8, 1e-8) for n in SIZES]
+    shared_noise = 0.04 * np.ones((6, 6)) + 1e-6 * np.eye(6)
+    widening = METRICS["rmse"].upward_widening
+    plain, widened = (
+        forecast(Measurement(2000, rungs, shared_noise, 9, np.inf, each), delta=0.1, seed=0)
+        for each in (1, widening)
+    )
+    low, middle, high = np.quantile(plain.mean[:, 5], [0.05, 0.5, 0.95])
+    expected = [low, middle, middle + widening * (high - middle)]
+    assert widening > 1
+    assert_allclose(np.quantile(widened.mean[:, 5], [0.05, 0.5, 0.95]), expected, rtol=1e-4)
+    assert_allclose(widened.mean / widened.mean[:, [5]], plain.mean / plain.mean[:, [5]])
+
+
 def test_a_harder_target_does_not_need_fewer_rows():
     curves = curves_through(0.1 + 2 / np.sqrt(SIZES))
     sizes = np.array([read_answer(curves, t).n_star for t in np.linspace(0.16, 0.106, 28)])
@@ -133,3 +150,18 @@ def test_a_harder_target_does_not_need_fewer_rows():
 def test_a_rising_curve_is_noticed():
     assert rises(curves_through([0.3, 0.2, 0.15, 0.25, 0.2, 0.18]))
     assert not rises(curves_through([0.3, 0.2, 0.15, 0.151, 0.15, 0.149]))
+
+
+def test_a_size_whose_fits_fail_is_a_lower_limit():
+    rungs = [Rung(int(n), 25, 0, 0.1, 1e-8, 1e-8) for n in SIZES]
+    rungs[0] = Rung(50, 25, 10, 0.1, 1e-8, 1e-8)
+    curves = forecast(Measurement(2000, rungs, 1e-6 * np.eye(6), baseline=0.5), delta=0.1, seed=0)
+    answer = read_answer(curves, 0.3)
+    assert (answer.status, answer.n_low, answer.n_star) == ("measured", 50, 100)
+
+
+def test_the_chance_between_two_sizes_follows_a_steep_curve():
+    curves = curves_through([0.5, 0.5, 0.5, 0.05, 0.05, 0.05])
+    n = read_answer(curves, 0.2).n_likely
+    assert 200 < n < 300  # where a straight line between the chances 0 and 1 is below 0.6
+    assert curves.at(n).chance(0.2) > 0.8 * 0.9

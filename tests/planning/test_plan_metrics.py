@@ -8,10 +8,9 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsRegressor
 
 from ksvm_exp import InputError, plan
-from ksvm_exp.planning.fits import Experiment, run_trials
 from ksvm_exp.planning.learner import PlanLearner
-from ksvm_exp.planning.measure import measure
-from ksvm_exp.planning.metrics import METRICS
+from ksvm_exp.planning.measure import Experiment, measure, run_trials
+from ksvm_exp.planning.question import METRICS, PlanOptions
 from ksvm_exp.tables.table import Table
 
 RNG = np.random.default_rng(0)
@@ -23,9 +22,9 @@ CLASSES = np.where(NUMBERS > 102, "sick", "healthy")
 def test_the_mean_of_a_fits_losses_is_scikit_learns_score():
     predicted = np.round(X[:, 0])  # with many ties
     for name, score in (("rmse", root_mean_squared_error), ("mae", mean_absolute_error)):
-        losses = METRICS[name].losses(NUMBERS, predicted)
+        losses = METRICS[name].losses(NUMBERS, 0, predicted)
         assert losses.mean() == pytest.approx(score(NUMBERS, predicted))
-    losses = METRICS["auc"].losses(CLASSES, predicted)
+    losses = METRICS["auc"].losses((CLASSES == "sick").astype(int), 2, predicted)
     for name in ("sick", "healthy"):
         assert 1 - losses[name == CLASSES].mean() == pytest.approx(
             roc_auc_score(CLASSES, predicted)
@@ -38,6 +37,14 @@ def test_the_mean_of_a_fits_losses_is_scikit_learns_score():
         ("rmse", "neg_root_mean_squared_error", LinearRegression(), NUMBERS),
         ("mae", "neg_mean_absolute_error", LinearRegression(), NUMBERS),
         ("auc", "roc_auc", GaussianNB(), CLASSES),
+        ("log", "neg_log_loss", GaussianNB(), CLASSES),
+        (
+            "log",
+            "neg_log_loss",
+            GaussianNB(),
+            np.array(["10", "2", "3"])[np.digitize(NUMBERS, [98, 102])],
+        ),
+        ("brier", "neg_brier_score", GaussianNB(), NUMBERS > 102),
     ],
 )
 def test_the_measured_error_is_that_of_cross_val_score(metric, scoring, learner, y):
@@ -57,24 +64,22 @@ def test_the_tables_own_noise_is_that_of_a_bootstrap(metric, score):
         y, classes, estimator = NUMBERS, np.arange(0), DummyRegressor()
         score, predicted = root_mean_squared_error, np.full(400, NUMBERS.mean())
     table = Table(X[:, :1], y, classes, ["x"], np.arange(400))
-    experiment = Experiment(table, PlanLearner(estimator, "any"), METRICS[metric], seed=0)
-    measured = measure(run_trials(experiment, [300], trials=25), table, METRICS[metric])
+    experiment = Experiment(table, PlanLearner(estimator, "any"), PlanOptions(metric=metric))
+    measured = measure(experiment, run_trials(experiment, [300], trials=25))
     resamples = np.random.default_rng(1).integers(400, size=(200, 400))
     spread = np.std([score(y[rows], predicted[rows]) for rows in resamples])
     assert np.sqrt(measured.table_covariance.item()) == pytest.approx(spread, rel=0.2)
 
 
 def test_the_answer_does_not_depend_on_the_labels_unit():
-    plans = [
-        plan(X, unit * NUMBERS, metric="rmse", target=unit * 2.4, learner="ridge", trials=10)
-        for unit in (1, 1e-9, 1e9)
-    ]
+    options = {"metric": "rmse", "learner": "ridge", "sizes": [20, 40, 80, 320], "trials": 10}
+    plans = [plan(X, unit * NUMBERS, target=unit * 2.4, **options) for unit in (1, 1e-9, 1e9)]
     assert plans[0].status == "measured"
     assert len({(each.n_star, each.n_low, each.n_high) for each in plans}) == 1
     assert plans[1].curve["gain"].to_numpy() == pytest.approx(
         1e-9 * plans[0].curve["gain"], rel=1e-4
     )
-    assert "an RMSE of at most 2.4 " in plans[0].answer
+    assert "an RMSE of at most 2.4:" in plans[0].answer
     assert plans[0].baseline_error == pytest.approx(NUMBERS.std())
 
 
@@ -87,11 +92,12 @@ def test_a_named_learner_becomes_its_regressor():
     assert named == pytest.approx(given)
 
 
+@pytest.mark.usefixtures("unrendered")
 def test_the_target_of_auc_is_the_auc_to_reach(tmp_path):
     result = plan(
         X, CLASSES, metric="auc", target=0.75, learner=GaussianNB(), trials=10, out=tmp_path
     )
-    assert "an AUC of at least 0.75 " in result.answer
+    assert "an AUC of at least 0.75:" in result.answer
     assert result.status == "measured"
     errors = np.interp(result.n_star, result.curve["n"], result.curve["quantile"])
     assert errors == pytest.approx(0.25, abs=0.02)

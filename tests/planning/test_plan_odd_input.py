@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.compose import make_column_selector, make_column_transformer
-from sklearn.dummy import DummyRegressor
+from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -47,9 +48,11 @@ def test_sizes_too_close_to_show_a_slope_are_refused():
         extrapolate([900, 950, 1000], [0.3, 0.25, 0.2], 0.001, [2000])
 
 
-def test_scores_in_place_of_errors_are_a_warning():
+@pytest.mark.parametrize("errors_se", [0.01, 0.1])
+@pytest.mark.parametrize("scores", [[0.7, 0.8, 0.85, 0.88], [0.7, 0.8, 0.88, 0.87]])
+def test_scores_in_place_of_errors_are_a_warning(scores, errors_se):
     with pytest.warns(UserWarning, match="1 − score"):
-        extrapolate(SIZES, [0.7, 0.8, 0.85, 0.88], 0.01, [800])
+        extrapolate(SIZES, scores, errors_se, [800])
 
 
 def test_a_column_selector_still_works_on_an_array():
@@ -66,3 +69,12 @@ def test_a_vectoriser_on_a_frame_is_told_how_to_pick_its_column():
     frame = pd.DataFrame({"t": [f"word{k} kind{k % 2}" for k in range(60)], "y": [0, 1] * 30})
     with pytest.raises(InputError, match=r"make_column_transformer.*'t'"):
         plan(frame, learner=make_pipeline(TfidfVectorizer(), LogisticRegression()), trials=10)
+
+
+def test_a_probability_of_zero_is_clipped_and_counted():
+    X, y = np.random.default_rng(0).normal(size=(100, 1)), np.arange(100) % 4 == 0
+    certain = DummyClassifier(strategy="most_frequent")
+    result = plan(X, y, metric="log", learner=certain, trials=10, sizes=[60], scale=False)
+    assert result.curve["observed_error"][0] == pytest.approx(log_loss(y, np.zeros(100)))
+    assert result.baseline_error == pytest.approx(log_loss(y, np.full(100, 0.25)))
+    assert any("10 of 10 fits" in each and "infinite" in each for each in result.warnings)

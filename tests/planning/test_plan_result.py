@@ -6,10 +6,13 @@ import matplotlib
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
+from sklearn.linear_model import LinearRegression
 from sklearn.naive_bayes import GaussianNB
 
 from ksvm_exp import InputError, extrapolate, plan
-from ksvm_exp.planning import output
+from ksvm_exp.planning import report, text
+from ksvm_exp.planning.result import write_plan
+from ksvm_exp.report.style import Drawing
 from ksvm_exp.store import directory
 
 SIZES = np.array([50, 100, 200, 400, 800])
@@ -45,16 +48,57 @@ def test_chance_and_gain_are_those_of_fresh_training_sets(result):
     assert doubled["gain_high"] - doubled["gain_low"] < level_width
 
 
-def test_the_answer_leads_with_a_size_that_is_likely_to_be_enough(result):
-    assert result.n_star < result.n_likely < result.n_high
-    assert result.answer.startswith(f"About {result.n_likely} rows are likely to be enough")
-    assert f"The best estimate is {result.n_star} rows" in result.answer
-    assert re.search(rf"\d\d% with {result.n_star} rows", result.answer)
+def test_the_headline_has_one_probability_which_the_page_has_too(result):
+    assert result.n_star < result.n_likely < result.n_high < result.rows
+    assert result.more_rows == 0
+    chance = f"{result.at_n_likely['chance']:.0%}"
+    assert re.findall(r"[\d.]+%", result.answer.splitlines()[0]) == ["18%", chance]
+    html = (result.directory / "report.html").read_text(encoding="utf-8")
+    assert re.search(rf'<option value="{result.n_likely}" selected', html)
+    assert f">{chance}<" in re.search(rf'<tr data-tag="{result.n_likely}".*?</tr>', html)[0]
+
+
+def test_the_headline_says_how_many_more_rows_to_collect():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(100, 40))
+    y = X.sum(axis=1) + rng.normal(size=100)
+    # Least squares has an RMSE of about √(1 + d/(n − d)), which is 1.29 at 100 rows.
+    result = plan(
+        X,
+        y,
+        metric="rmse",
+        target=1.35,
+        learner=LinearRegression(),
+        trials=10,
+        sizes=[50, 56, 64, 72, 80],
+    )
+    assert result.more_rows == result.n_likely - 100 > 0
+    assert result.answer.startswith(f"Collect about {result.more_rows:,} more rows")
+
+
+def test_each_column_of_the_page_sorts_by_its_own_number(result):
+    gains = report.outlook(result).table
+    column = gains.heads.index("mean error")
+    assert [row[column].order for row in gains.rows[1:]] == [g["mean_error"] for g in result.gains]
+
+
+def test_groups_are_shown_only_if_the_user_named_some(result):
+    assert "Groups" not in text.facts(replace(result, groups=result.rows - 1))
+    assert "Groups" in text.facts(replace(result, groups=100, group_column="patient"))
+
+
+def test_the_axis_of_an_rmse_is_that_of_its_curve():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(500, 2))
+    y = 17 * X[:, 0] + 4 * rng.normal(size=500)
+    low, high = plan(X, y, metric="rmse", learner="ridge", trials=10).plot().axes[0].get_ylim()
+    assert 2 < low < 4 < high < 9
 
 
 def test_a_target_that_may_be_out_of_reach_says_how_far_the_plan_looked():
     X, y = draw(90, np.random.default_rng(0))
     result = plan(X[:, :1], y, target=0.001, learner=GaussianNB(), trials=10)
+    assert result.more_rows is None and result.answer.startswith("Twice the rows would improve")
     assert "may be out of reach even with 9,000 rows" in result.answer
 
 
@@ -67,7 +111,7 @@ def test_the_page_shows_the_observed_error_and_that_of_guessing(result):
     guessing = min(result.classes.values()) / result.rows
     assert f"Guessing the commonest class gives an error of {guessing:.1%}" in html
     lines = result.plot("plan").axes[0].get_lines()
-    (line,) = (line for line in lines if line.get_label().startswith("guessing"))
+    (line,) = (line for line in lines if line.get_gid() == "guessing")
     assert line.get_ydata()[0] == pytest.approx(guessing)
 
 
@@ -95,15 +139,11 @@ def test_the_notebook_view_has_the_answer_and_keeps_text_as_text(result):
 def test_an_interrupted_plan_never_stands_beside_an_old_report(
     result, files_written, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(
-        output,
-        "figure_files",
-        lambda plan: {
-            "figures/plan.png": plan.answer.encode(),
-            "figures/plan.pdf": plan.answer.encode(),
-        },
-    )
-    output.write_plan(replace(result, answer="old", curve=result.curve.head(3)), tmp_path)
+    def drawing(plan):
+        return Drawing("plan", "", "", plan.answer.encode(), plan.answer.encode())
+
+    monkeypatch.setattr(report, "plan_drawing", drawing)
+    write_plan(replace(result, answer="old", curve=result.curve.head(3)), tmp_path)
     old = {path: path.read_bytes() for path in tmp_path.rglob("*.*")}
     write, written = directory.write_atomically, []
 
@@ -114,7 +154,7 @@ def test_an_interrupted_plan_never_stands_beside_an_old_report(
 
     monkeypatch.setattr(directory, "write_atomically", write_until_interrupted)
     with pytest.raises(KeyboardInterrupt):
-        output.write_plan(result, tmp_path)
+        write_plan(result, tmp_path)
     assert len({old[path] == path.read_bytes() for path in tmp_path.rglob("*.*")}) == 1
     assert not (tmp_path / "report.html").exists()
     assert json.loads((tmp_path / "plan.json").read_bytes())["n_star"] == result.n_star
@@ -130,8 +170,8 @@ def test_a_power_law_is_extrapolated_whatever_the_order_and_the_unit():
     assert (forecast["mean_error_low"] < truth).all() and (
         truth < forecast["mean_error_high"]
     ).all()
-    other = extrapolate(SIZES[::-1], 1000 * ERRORS[::-1], [1] * 5, at)
-    assert other["mean_error"].to_numpy() == pytest.approx(1000 * forecast["mean_error"], rel=1e-4)
+    other = extrapolate(SIZES[::-1], 1e160 * ERRORS[::-1], [1e157] * 5, at)
+    assert other["mean_error"].to_numpy() == pytest.approx(1e160 * forecast["mean_error"], rel=1e-4)
 
 
 def test_a_sudden_drop_at_the_smallest_sizes_does_not_widen_the_band():
@@ -165,6 +205,9 @@ def test_flat_curves_and_zeros_get_an_ordered_band(errors, errors_se):
         ((SIZES, ERRORS[:4], 0.01, 1600), "errors has 4 value"),
         ((SIZES, np.ones((5, 3)), 0.01, 1600), "give their means"),
         ((SIZES, [np.nan, *ERRORS[1:]], 0.01, 1600), "missing"),
+        ((SIZES, np.ma.masked_less(ERRORS, 0.18), 0.01, 1600), "masked"),
+        (([2, 4, 10**400], ERRORS[:3], 0.01, 8), "above the limit"),
+        ((SIZES * 1e18, ERRORS, 0.01, 1.6e21), "above the limit"),
         ((SIZES, ERRORS, 0.01, 0), "at must be positive"),
         ((SIZES, ERRORS, 0.01, "many"), "at must hold numbers"),
     ],

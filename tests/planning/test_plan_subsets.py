@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ksvm_exp.planning.subsets import default_ladder, draw_split, largest_size
+from ksvm_exp.planning.measure import choose_ladder, draw_split, largest_size
+from ksvm_exp.tables.table import Table
 
 
 @given(st.lists(st.integers(1, 30), min_size=5, max_size=40), st.integers(0, 99))
@@ -26,8 +27,9 @@ def test_small_subsets_come_from_all_the_groups():
     assert len(drawn) == 40
 
 
-@pytest.mark.parametrize(("largest", "top"), [(16, 16), (800, 800), (10**6, 10**5)])
-def test_the_ladder_runs_from_a_handful_of_rows_to_the_top(largest, top):
-    ladder = default_ladder(largest)
+@pytest.mark.parametrize(("rows", "top"), [(20, 16), (1000, 800), (200_000, 100_000)])
+def test_the_ladder_runs_from_a_handful_of_rows_to_the_top(rows, top):
+    y = np.zeros(rows)
+    ladder = choose_ladder(Table(y[:, None], y, np.arange(0), ["x"], np.arange(rows)))
     assert 5 <= ladder[0] < 10
     assert ladder[-1] == top

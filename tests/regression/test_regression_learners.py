@@ -9,12 +9,12 @@ from scipy import stats
 from sklearn import kernel_ridge, svm
 from sklearn.base import clone
 
-from ksvm_exp.analysis.predicted import least_squares_tail
+from ksvm_exp.analysis.exact_laws import least_squares_tail
 from ksvm_exp.distributions import GaussianLinear, Harmonic
 from ksvm_exp.errors import InputError
 from ksvm_exp.kernels import FunctionKernel, Gaussian, Laplacian, Linear, Polynomial
 from ksvm_exp.learners import SVR, KernelRidge, LeastSquares
-from ksvm_exp.learners.least_squares_population import shortest_solutions
+from ksvm_exp.learners.least_squares import shortest_solutions
 
 RUNGS = [1, 3, 6, 7, 40, 330]
 ALL = range(len(RUNGS))

@@ -20,7 +20,7 @@ def test_least_squares_has_its_exact_n_at_a_common_and_at_a_rare_delta(tmp_path)
     assert list(answers["method"]) == ["plain", "splitting"]
     assert ((answers["n_low"] <= exact) & (exact <= answers["n_high"])).all()
     assert (answers["n_high"] <= 1.08 * answers["n_star"]).all()
-    assert any("exact law of least squares gives N = 100 " in text for text in results.findings)
+    assert answers["predicted_n"].tolist() == exact.tolist()
 
 
 def test_kernel_ridge_follows_the_prediction_beside_it(tmp_path):

@@ -8,8 +8,8 @@ import pytest
 import yaml
 
 from ksvm_exp import load, plan
-from ksvm_exp.study.grid import make_study
-from ksvm_exp.study.request import read_request
+from ksvm_exp.config.study import read_config
+from ksvm_exp.study.expand import make_study
 
 HERE = Path(__file__).parent
 RELEASES = [
@@ -42,12 +42,12 @@ def test_a_public_name_takes_the_arguments_that_it_took(name, released):
 
 @pytest.mark.parametrize(("key", "released"), pinned("defaults"))
 def test_a_config_key_keeps_its_default(key, released):
-    assert read_request([]).config[key] == released
+    assert read_config([]).written[key] == released
 
 
 @pytest.mark.parametrize(("word", "released"), pinned("cells"))
 def test_a_shipped_option_keeps_its_cells_and_its_directory(word, released):
-    study = make_study(read_request(word.split()).config)
+    study = make_study(read_config(word.split()))
     assert set(released.split()) <= {cell.info.id for cell in study.cells}
     assert study.directory.name == dict(p.values for p in pinned("directories"))[word]
 

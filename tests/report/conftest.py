@@ -6,22 +6,23 @@ from dataclasses import replace
 import pytest
 
 from ksvm_exp import run
-from ksvm_exp.analysis.wording import STATUSES
 from ksvm_exp.report import figures
-from ksvm_exp.report.content import Content
-from ksvm_exp.report.figures import available, paint
+from ksvm_exp.report.data import ReportData
+from ksvm_exp.report.text.wording import STATUSES
 from ksvm_exp.store.reader import read_run
 from ksvm_exp.study.workflow import analyse_run
 
 
 @pytest.fixture(scope="session")
 def drawn_run(tmp_path_factory):
-    """A small run with figures, in which the short ladder leaves some rows unresolved."""
+    """A small run whose short ladder leaves some rows unresolved. It has one figure."""
     words = (
         "kernel=linear learner.svm.C=inf d=[2,4,16] eps=[0.2,0.1] delta=[0.3,0.2] n.min=2 n.max=64"
     )
     out = tmp_path_factory.mktemp("report") / "run"
-    return run(*words.split(), "trials=20", "n_jobs=1", f"out={out}").directory
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(figures, "available", lambda data: ["n_vs_d"])
+        return run(*words.split(), "trials=20", "n_jobs=1", f"out={out}").directory
 
 
 @pytest.fixture(scope="session")
@@ -35,20 +36,20 @@ def copied_run(drawn_run, tmp_path):
 
 
 @pytest.fixture
-def figures_of():
-    """An analysis's matplotlib figures by name, laid out but not rendered, which is quicker."""
+def draw():
+    """Draw one of an analysis's figures without rendering it, which is quicker."""
 
-    def draw(analysis, *names):
-        content = Content.of(analysis)
-        painters = available(content)
-        return {name: paint(painters[name], content).figure for name in names or painters}
+    def draw_one(analysis, name, **chosen):
+        data = ReportData.of(analysis)
+        assert figures.FIGURES[name].relevance(data)
+        return figures.draw(name, data.where(chosen) if chosen else data).figure
 
-    return draw
+    return draw_one
 
 
 @pytest.fixture
 def no_figures(monkeypatch):
-    monkeypatch.setattr(figures, "draw_figures", lambda content: [])
+    monkeypatch.setattr(figures, "draw_figures", lambda data: [])
 
 
 @pytest.fixture
@@ -78,10 +79,10 @@ def every_status(analysis):
         "no_lower_limit": (5, math.nan, 7),
         "too_few_trials": (math.nan, math.nan, math.nan),
         "unreachable": (math.nan, math.nan, math.nan),
+        "no_best_risk": (math.nan, math.nan, math.nan),
     }
     assert limits.keys() == STATUSES.keys()
-    for row, (status, values) in zip(
-        table.index[table["delta"] == 0.3], limits.items(), strict=True
-    ):
+    rows = table.sort_values("delta", ascending=False, kind="stable").index[: len(limits)]
+    for row, (status, values) in zip(rows, limits.items(), strict=True):
         table.loc[row, ["n_star", "n_low", "n_high", "status"]] = [*values, status]
     return replace(analysis, tables=analysis.tables | {"complexity": table}, finished=False)

@@ -3,20 +3,20 @@ from dataclasses import replace
 
 import pandas as pd
 
-from ksvm_exp.analysis.wording import STATUSES
-from ksvm_exp.report.content import Content
+from ksvm_exp.report.data import ReportData
 from ksvm_exp.report.latex import complexity_latex, escape
+from ksvm_exp.report.text.wording import STATUSES
 
 
 def with_answers(analysis, names, epsilons, n_star):
-    """A run's content, with one made-up answer for each of these learners and ε."""
-    content = Content.of(analysis)
-    cells = content.cells.iloc[[0] * len(names)].assign(learner=names, cell=names)
+    """A run's data, with one made-up answer for each of these learners and ε."""
+    data = ReportData.of(analysis)
+    cells = data.cells.iloc[[0] * len(names)].assign(learner=names, cell=names)
     answer = {"n_star": n_star, "n_low": n_star - 39, "n_high": n_star + 52, "status": "resolved"}
     table = pd.DataFrame(
         {"cell": name, "eps": eps, "delta": 0.1, **answer} for name in names for eps in epsilons
     )
-    return replace(content, cells=cells, tables={"complexity": table})
+    return replace(data, cells=cells, tables={"complexity": table})
 
 
 def test_the_table_holds_every_answer(drawn_run, analysis):
@@ -48,7 +48,7 @@ def test_long_names_stay_on_the_page(analysis, compile_latex):
 
 
 def test_every_status_has_a_footnote(every_status, compile_latex):
-    text = complexity_latex(Content.of(every_status))
+    text = complexity_latex(ReportData.of(every_status))
     assert all(f"{escape(status)}: {escape(words)}" in text for status, words in STATUSES.items())
     assert "unfinished run" in text and "C=inf" in text
     compile_latex(text)

@@ -9,6 +9,8 @@ import pytest
 from matplotlib.figure import Figure
 
 from ksvm_exp import InputError
+from ksvm_exp.report.data import ReportData
+from ksvm_exp.report.figures import available
 from ksvm_exp.study.results import results_of
 
 
@@ -18,7 +20,7 @@ def results(analysis):
 
 
 def dots(axes):
-    lines = (line for line in axes.lines if line.get_marker() in ("o", "s", "^"))
+    lines = (line for line in axes.lines if line.get_gid() == "measured")
     return sorted(y for line in lines for y in line.get_ydata() if y == y)
 
 
@@ -26,12 +28,14 @@ def legend_of(axes):
     return [text.get_text() for text in axes.get_legend().get_texts()]
 
 
-def test_every_figure_of_the_run_is_served_and_no_setting_changes(results):
+def test_every_figure_of_the_run_is_served_and_no_setting_changes(results, analysis):
     before = dict(matplotlib.rcParams.copy())
-    names = {path.stem for path in (results.directory / "figures").iterdir()}
-    assert {"n_vs_d", "tail", "bracket_vs_d"} <= names
+    names = available(ReportData.of(analysis))
+    assert {"n_vs_d", "tail", "bracket_vs_d", "definition"} <= set(names)
     for name in names:
-        assert isinstance(results.plot(name), Figure)
+        axes = Figure().subplots()
+        assert results.plot(name, axes) is axes.figure and axes.lines
+    assert isinstance(results.plot("tail"), Figure)
     assert dict(matplotlib.rcParams.copy()) == before
 
 

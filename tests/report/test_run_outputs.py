@@ -6,6 +6,7 @@ import pytest
 from ksvm_exp.errors import RunError
 from ksvm_exp.report import figures, outputs
 from ksvm_exp.report.page import study
+from ksvm_exp.report.style import Drawing
 from ksvm_exp.store.reader import read_run
 from ksvm_exp.study.workflow import analyse_run
 
@@ -23,8 +24,8 @@ def test_tables_only_leaves_no_stale_figure_and_keeps_the_users_files(copied_run
 
 
 def test_a_redraw_removes_the_figures_that_it_does_not_make(copied_run, monkeypatch):
-    drawing = figures.Drawing("tail", "", "", b"new", b"new")
-    monkeypatch.setattr(figures, "draw_figures", lambda content: [drawing])
+    drawing = Drawing("tail", "", "", b"new", b"new")
+    monkeypatch.setattr(figures, "draw_figures", lambda data: [drawing])
     outputs.write_outputs(analyse_run(read_run(copied_run), eps=0.15), figures=True)
     assert names_in(copied_run / "figures") == {"tail.png", "tail.pdf"}
     assert '<option value="0.15"' in (copied_run / "report.html").read_text(encoding="utf-8")

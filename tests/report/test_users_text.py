@@ -5,15 +5,16 @@ from html.parser import HTMLParser
 
 import pandas as pd
 import pytest
+from matplotlib.font_manager import fontManager
 from matplotlib.text import Text
 
 from ksvm_exp import plan
 from ksvm_exp.analysis.grid import Grid
 from ksvm_exp.analysis.results import analyse
 from ksvm_exp.report import figures
-from ksvm_exp.report.content import Content
 from ksvm_exp.report.latex import escape
 from ksvm_exp.report.outputs import write_outputs
+from ksvm_exp.report.style import Drawing, PaperFigure, paper_style
 from ksvm_exp.store.reader import read_run
 from ksvm_exp.study.results import results_of
 
@@ -43,9 +44,8 @@ def named(drawn_run, analysis, tmp_path_factory):
         cell["labels"] |= {"distribution": DISTRIBUTION, "learner": LEARNERS[cell["labels"]["d"]]}
     grid = Grid.of(run, analysis.grid.eps, analysis.grid.delta, None)
     renamed = analyse(run, analysis.config | {"question": QUESTION}, f"# </pre>{QUESTION}", grid)
-    painters = figures.available(Content.of(renamed))
     with pytest.MonkeyPatch.context() as patch:  # rendering is slow, and all treat text alike
-        patch.setattr(figures, "available", lambda content: {"n_vs_d": painters["n_vs_d"]})
+        patch.setattr(figures, "available", lambda data: ["n_vs_d"])
         write_outputs(renamed, figures=True)
     return renamed
 
@@ -56,8 +56,8 @@ def test_in_the_page(named):
     assert {QUESTION, f"# </pre>{QUESTION}", DISTRIBUTION, *LEARNERS.values()} <= set(page.texts)
 
 
-def test_in_the_plots(named, figures_of):
-    texts = figures_of(named, "n_vs_d")["n_vs_d"].findobj(Text)
+def test_in_the_plots(named, draw):
+    texts = draw(named, "n_vs_d").findobj(Text)
     shown = {text.get_text() for text in texts if not text.get_parse_math()}
     assert {DISTRIBUTION, *LEARNERS.values()} <= shown
 
@@ -90,5 +90,27 @@ def test_in_the_page_of_a_plan(rows, tmp_path):
     result = plan(table, target=0.2, learner="logistic", trials=10, out=tmp_path)
     page = Page(tmp_path / "report.html")
     assert page.tags.count("script") == 1 and "b" not in page.tags
-    assert {result.question, result.answer, "</script>", *result.warnings} <= set(page.texts)
+    answer = result.answer.splitlines()
+    assert {result.question, *answer, "</script>", *result.warnings} <= set(page.texts)
     assert ("select" in page.tags) == ("img" in page.tags) == (result.status != "too_small")
+
+
+def labelled(text):
+    with paper_style(math=False):
+        figure = PaperFigure(figsize=(1, 0.4))
+        figure.text(0.1, 0.3, text)
+    return Drawing.of(figure, "name")
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_chinese_names_are_drawn_with_an_installed_font():
+    if not any("CJK" in font.name for font in fontManager.ttflist):
+        pytest.skip("no Noto CJK font is installed")
+    price, weight = labelled("价格"), labelled("重量")
+    assert price.png != weight.png and b"CJK" in price.pdf
+
+
+def test_a_character_that_no_font_has_is_named_in_a_warning():
+    unassigned = "\u0378"
+    with pytest.warns(UserWarning, match=f"{unassigned} as boxes"):
+        labelled(f"a{unassigned}")

@@ -15,13 +15,14 @@ def bracketed(tmp_path_factory):
     return run(*words.split(), f"out={tmp_path_factory.mktemp('bracket')}")
 
 
-def test_the_bracket_runs_from_the_hardest_distribution_to_the_scenario_bound(bracketed):
+def test_the_bracket_runs_from_the_hardest_distribution_to_the_scenario_bound(bracketed, found):
     rows = bracketed.worst_case
     assert set(rows["distribution"]) == {"rays"} and set(rows["upper_bound"]) == {"upper_scenario"}
     assert (stats.binom.cdf(rows["d"], rows["n_upper"], 0.1) <= rows["delta"]).all()
     assert (stats.binom.cdf(rows["d"], rows["n_upper"] - 1, 0.1) > rows["delta"]).all()
     assert (rows["n_upper"] / rows["n_star"]).between(1, 2).all()
-    assert not any("worst" in sentence for sentence in bracketed.findings)
+    (bracket,) = found(bracketed, "bracket")
+    assert bracket["widths"] == (rows["n_upper"] / rows["n_star"]).tolist()
 
 
 def test_the_constants_are_the_least_relative_squares_fit_to_each_side(bracketed):

@@ -7,7 +7,7 @@ from sklearn.svm import SVC
 
 from ksvm_exp import InputError
 from ksvm_exp.analysis.bounds import scenario_bound
-from ksvm_exp.calibration.rays_law import rays_complexity, rays_tail
+from ksvm_exp.analysis.exact_laws import rays_complexity, rays_tail
 from ksvm_exp.distributions import Rays
 
 HARD_LINE = "distribution=rays kernel=linear learner.svm.C=inf"

@@ -5,9 +5,9 @@ import pandas as pd
 import pytest
 
 from ksvm_exp import InputError, load, run
-from ksvm_exp.analysis.rough import rough_n
-from ksvm_exp.calibration.rays_law import rays_complexity
+from ksvm_exp.analysis.exact_laws import rays_complexity
 from ksvm_exp.store.writer import RunWriter
+from ksvm_exp.study.halving import rough_n
 
 MASS = "distribution.shattered.mass"
 CELL = "distribution=shattered kernel=linear learner.svm.C=inf d=3 eps=0.1 delta=0.1 n.min=8"
@@ -38,7 +38,7 @@ def searched(tmp_path_factory):
     return run(*CELL.split(), f"{MASS}=interval(0.05,0.8)", f"out={out}")
 
 
-def test_the_winner_is_nearly_the_hardest_by_the_exact_law(searched):
+def test_the_winner_is_nearly_the_hardest_by_the_exact_law(searched, found):
     def exact(mass):
         return rays_complexity(0.1, 0.1, d=3, mass=mass, levels=1)
 
@@ -46,7 +46,8 @@ def test_the_winner_is_nearly_the_hardest_by_the_exact_law(searched):
     hardest = max(exact(0.3 / count) for count in (1, 2, 3))
     assert exact(searched.complexity[MASS].item()) >= 0.9 * hardest
     assert exact(0.5) < 0.7 * hardest
-    assert "lower bound on N_H" in searched.findings[0] and not searched.search["at_edge"].any()
+    assert found(searched, "search_winner")[0]["bounds_n_h"]
+    assert not searched.search["at_edge"].any()
 
 
 def test_only_the_winner_is_reported_on_trials_that_no_candidate_saw(searched, study):
@@ -95,18 +96,19 @@ def test_the_figure_shows_each_candidate_and_the_fresh_n(searched):
     assert set(zip(shown[MASS], shown["n_star"], strict=True)) <= points
 
 
-def test_a_kernel_is_searched_for_the_smallest_n_at_each_delta(study):
+def test_a_kernel_is_searched_for_the_smallest_n_at_each_delta(study, found):
     words = "distribution=parabola kernel=poly eps=0.1 delta=[0.4,0.2] trials=20 n.max=128"
     results = study(words, "kernel.poly.degree=interval(1,2)", "best_risk=0")
     # No line comes within 1/8 of the Bayes risk.
     assert results.complexity["kernel.poly.degree"].tolist() == [2, 2]
     assert results.search["status"].tolist() == ["unreachable", "rough"] * 2
-    assert any("high edge of the interval of kernel.poly.degree" in w for w in results.warnings)
+    (edge,) = found(results, "winner_at_edge")
+    assert (edge["key"], edge["end"]) == ("kernel.poly.degree", "high")
 
     other = load(results.directory, delta=[0.5, 0.25])
     assert other.complexity["cell"].tolist() == results.complexity["cell"].tolist()
     assert other.complexity["delta"].tolist() == [0.5, 0.25]
-    assert any("was chosen at" in warning for warning in other.warnings)
+    assert found(other, "winner_chosen_elsewhere")
 
 
 def test_several_whole_parameters_of_a_users_class_are_searched_at_once(study, tmp_path):
@@ -149,6 +151,18 @@ def test_the_rough_n_of_a_known_law_is_unbiased_and_covered(stepwise):
         estimates.append(rough_n(rungs, excess, 0.05, 0.01, stepwise))
     assert np.mean([each.n for each in estimates]) == pytest.approx(truth, rel=0.04)
     assert np.mean([each.low < truth < each.high for each in estimates]) > 0.88
+
+
+def test_a_candidate_off_its_ladder_gets_only_the_limit_that_its_trials_show():
+    def rough(failures, trials=4):
+        excess = (np.arange(trials)[:, None] < np.array(failures)).astype(float)
+        return rough_n(np.array([8.0, 16.0, 32.0]), excess, 0.5, 0.2, stepwise=False)
+
+    # At δ = 0.2, four failures of four have a chance of 0.0016, and one or more of 0.59.
+    assert rough([4, 4, 1])[:3] == ("above_ladder", 32, 16)
+    assert math.isnan(rough([1, 1, 1]).low)
+    # No failure has a chance of 0.41 in four trials, and of 0.012 in twenty.
+    assert math.isnan(rough([0, 0, 0]).high) and rough([0, 0, 0], trials=20).high == 8
 
 
 def test_a_regression_search_is_not_fooled_by_a_low_risk_before_the_peak(study):

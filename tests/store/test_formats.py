@@ -9,16 +9,17 @@ import pytest
 
 from ksvm_exp import load
 from ksvm_exp.store.files import write_csv
-from ksvm_exp.store.manifest import read_manifest
-from ksvm_exp.store.migration import from_format_1
+from ksvm_exp.store.manifest import from_format_1, read_manifest
+from ksvm_exp.trial.problem import Problem
 from ksvm_exp.version import FORMAT_VERSION, NUMERICS_VERSION
 
 HERE = Path(__file__).parent
 FORMAT_1_FIELDS = json.loads((HERE / "format-1" / "manifest.json").read_bytes())["cells"][0].keys()
 
 
-# Format 2 also stores the rows of a search's candidates, which are in no table.
-ROWS = {1: 120, 2: 300}
+# The rows that the tables use, and those stored for their cells. In format 3 one loss also has the
+# fits that were made for the other.
+ROWS = {1: (120, 120), 2: (300, 300), 3: (160, 176)}
 
 
 @pytest.fixture(params=range(1, FORMAT_VERSION + 1))
@@ -35,16 +36,17 @@ def test_it_loads_with_all_its_rows_and_the_same_answers(old_run, run_format):
     results = load(old_run)
     assert results.finished
     stored = pd.read_parquet(old_run / "trials")
-    assert (
-        len(results.trials) == stored["cell"].isin(results.curve["cell"]).sum() == ROWS[run_format]
-    )
+    of_its_cells = stored["cell"].isin(results.curve["cell"]).sum()
+    assert (len(results.trials), of_its_cells) == ROWS[run_format]
     for name in ("curve", "tail", "complexity"):
         written = pd.read_csv(old_run / f"{name}.csv")
         loaded = getattr(results, name)[written.columns].fillna(float("nan"))
         pd.testing.assert_frame_equal(loaded, written, check_dtype=False)
 
 
-def test_it_is_drawn(old_run, command):
+def test_it_is_drawn(old_run, command, monkeypatch):
+    # Every figure is built from the old rows. Rendering it, the slow part, knows no formats.
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)
     assert command("figures old")[0] == 0
     assert (old_run / "report.html").exists()
 
@@ -79,11 +81,22 @@ def test_a_released_cell_gets_the_facts_that_its_distribution_now_declares(study
     migrated = from_format_1(manifest | {"cells": released})
     for old, new in zip(migrated["cells"], manifest["cells"], strict=True):
         assert old["facts"] and {"facts", "derived", "n_features"} <= old.keys()
+        new["facts"] = {key: new["facts"][key] for key in old["facts"]}  # later ones are optional
         assert old == {key: new[key] for key in old}
 
 
 def test_a_new_solver_revision_is_a_warning_and_recomputes_nothing(tmp_path, command, monkeypatch):
     shutil.copytree(HERE / "format-1", tmp_path / "old")
-    monkeypatch.setattr("ksvm_exp.store.manifest.SOLVER_REVISION", 99)
+    monkeypatch.setattr("ksvm_exp.version.SOLVER_REVISION", 99)
     status, printed = command("old/config.yaml out=old")
-    assert status == 0 and " 0 new rows" in printed and "solver 1 and 99" in printed
+    assert status == 0 and " 0 new rows" in printed and "solver 99" in printed
+
+
+def test_a_corrected_cell_is_computed_afresh_beside_its_old_rows(tmp_path, command, monkeypatch):
+    old = shutil.copytree(HERE / "format-1", tmp_path / "old")
+    before = pd.read_parquet(old / "trials")
+    monkeypatch.setattr(Problem, "revisions", lambda _: ["a correction"])
+    status, printed = command("old/config.yaml out=old")
+    assert status == 0 and "kept but not reused" in printed
+    assert not set(load(old).trials["cell"]) & set(before["cell"])
+    assert len(pd.read_parquet(old / "trials")) == 2 * len(before)

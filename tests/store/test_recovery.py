@@ -40,6 +40,17 @@ DAMAGES = {
     "no seed": without("seed"),
     "no id": without("cells", 0, "id"),
 }
+SEARCH_DAMAGES = [
+    ("searches",),
+    ("searches", 0),
+    ("searches", 0, "candidates"),
+    ("searches", 0, "values"),
+    ("searches", 0, "edges"),
+    ("searches", 0, "candidates", 0, "status"),
+    ("searches", 0, "candidates", -1),  # the winner
+    ("cells", 0, "labels", "d"),
+    ("versions",),
+]
 
 
 @pytest.mark.parametrize("damage", DAMAGES.values(), ids=DAMAGES)
@@ -52,6 +63,14 @@ def test_the_file_is_named_and_the_rows_are_recovered(original, manifest, comman
     healed = load(manifest.parent)
     pd.testing.assert_frame_equal(healed.trials, original.trials, check_exact=True)
     assert healed.warnings == original.warnings
+
+
+@pytest.mark.parametrize("keys", SEARCH_DAMAGES, ids=str)
+def test_a_manifest_that_has_lost_any_part_is_named(tmp_path, keys):
+    old = shutil.copytree(Path(__file__).with_name("format-2"), tmp_path / "run")
+    without(*keys)(old / "manifest.json")
+    with pytest.raises(InputError, match=r"manifest\.json .* The rows are safe"):
+        load(old)
 
 
 def test_another_seed_is_refused_though_only_the_shards_are_left(manifest, study):

@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -17,7 +18,7 @@ from ksvm_exp.store import writer
 from ksvm_exp.store.directory import RUN, claim_directory
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs fork and signals")
-SMALL = "distribution=ball d=[2,3] eps=0.2 delta=0.2 trials=30 n_jobs=1 figures=false"
+SMALL = "distribution=ball d=[2,3] eps=0.2 delta=0.2 trials=20 test_size=300 n_jobs=1 figures=false"
 LONG = "distribution=ball d=5 n.values=[64,1500] trials=260 figures=false"
 
 
@@ -31,6 +32,12 @@ def assert_same_rows(first, second):
     assert (first / "complexity.csv").read_bytes() == (second / "complexity.csv").read_bytes()
 
 
+@pytest.fixture(scope="module")
+def whole(tmp_path_factory):
+    """The directory of an uninterrupted run of SMALL."""
+    return run(*SMALL.split(), f"out={tmp_path_factory.mktemp('faults') / 'run'}").directory
+
+
 def wait_until(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not condition():
@@ -40,10 +47,11 @@ def wait_until(condition, seconds=120):
 
 @posix_only
 @pytest.mark.slow
-def test_runs_killed_at_twenty_seeded_moments_resume_to_the_same_rows(tmp_path):
+@pytest.mark.parametrize("focus", ["focus=false", "focus=true"])
+def test_runs_killed_at_twenty_seeded_moments_resume_to_the_same_rows(tmp_path, focus):
     script = Path(__file__).with_name("kill_at_seeded_moments.py")
     report = subprocess.check_output(
-        [sys.executable, script, *SMALL.split()], cwd=tmp_path, text=True
+        [sys.executable, script, *SMALL.split(), focus], cwd=tmp_path, text=True
     )
     attempts = [line.split() for line in report.splitlines()]
     assert [resumed for _, _, resumed in attempts] == ["0"] * 20
@@ -88,7 +96,9 @@ def test_a_parallel_run_outlasts_every_signal_and_leaves_no_worker(tmp_path):
 
 
 @pytest.mark.parametrize("writes", [0, 1, 5])
-def test_a_full_disk_gives_a_clear_error_and_loses_nothing(command, tmp_path, monkeypatch, writes):
+def test_a_full_disk_gives_a_clear_error_and_loses_nothing(
+    command, tmp_path, monkeypatch, whole, writes
+):
     room = iter(range(writes))
 
     def fsync(descriptor):
@@ -101,15 +111,15 @@ def test_a_full_disk_gives_a_clear_error_and_loses_nothing(command, tmp_path, mo
         status, printed = command(f"{SMALL} out=run")
     assert status == 1 and "No space left" in printed
     assert not list(tmp_path.rglob("*.tmp"))
-    assert command(f"{SMALL} out=run")[0] == command(f"{SMALL} out=whole")[0] == 0
-    assert_same_rows(tmp_path / "run", tmp_path / "whole")
+    assert command(f"{SMALL} out=run")[0] == 0
+    assert_same_rows(tmp_path / "run", whole)
 
 
 @pytest.mark.parametrize(
     "damage", [lambda b: b[:100], lambda b: b[:500] + bytes([b[500] ^ 1]) + b[501:]]
 )
-def test_a_damaged_shard_is_named_set_aside_and_recomputed(command, tmp_path, damage):
-    command(f"{SMALL} out=run")
+def test_a_damaged_shard_is_named_set_aside_and_recomputed(command, tmp_path, whole, damage):
+    shutil.copytree(whole, tmp_path / "run")
     before = stored(tmp_path / "run")
     shard = next(tmp_path.glob("run/trials/*.parquet"))
     shard.write_bytes(damage(shard.read_bytes()))

@@ -9,18 +9,26 @@ import time
 from pathlib import Path
 
 import pandas as pd
+import psutil
 import pytest
 from sklearn.neighbors import KNeighborsClassifier
 
-from ksvm_exp import RunError, watchdog
-from ksvm_exp.config.source import loaded_digests
-from ksvm_exp.errors import raise_if_fatal
+from ksvm_exp import RunError
+from ksvm_exp.errors import catching
 from ksvm_exp.interrupts import interruptible
-from ksvm_exp.study.remote import compute_locally
-from ksvm_exp.workers import run_local
+from ksvm_exp.parallel import watchdog
+from ksvm_exp.parallel.pool import run_local
+from ksvm_exp.trial.tasks import run_checked
+from ksvm_exp.user_code.reload import loaded_digests
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="needs signals")
 KNN = "distribution=ball learner=knn d=3 n.values=[16] eps=0.2 delta=0.2 trials=20 test_size=200"
+
+
+@pytest.fixture
+def light_workers(monkeypatch):
+    """Workers start faster if there are no settings of scikit-learn to pass on to them."""
+    monkeypatch.setitem(sys.modules, "sklearn", None)
 
 
 def on_sixth_fit(monkeypatch, action):
@@ -72,8 +80,8 @@ def test_a_scripts_own_handler_that_exits_is_no_failed_fit(study, tmp_path, monk
 def test_an_interrupt_is_found_inside_any_wrapper(fatal):
     wrapper = ValueError("all the fits failed")
     wrapper.__context__ = BaseExceptionGroup("", [OSError(), fatal()])
-    with pytest.raises(fatal):
-        raise_if_fatal(wrapper)
+    with pytest.raises(fatal), catching():
+        raise wrapper
 
 
 def test_an_interrupt_from_before_the_work_is_not_raised_again():
@@ -82,23 +90,34 @@ def test_an_interrupt_from_before_the_work_is_not_raised_again():
     except KeyboardInterrupt as earlier:
         error = ValueError("an ordinary failed fit")
         error.__context__ = earlier
-        with interruptible():
-            assert raise_if_fatal(error) is None
+        with interruptible(), catching() as caught:
+            raise error from None
+        assert caught.error is error
 
 
-def test_a_long_silence_names_the_running_cell(study, monkeypatch, capfd):
+def test_a_long_silence_names_the_running_cell_even_after_ctrl_c(study, monkeypatch, capfd):
     heard = []
 
     def hang_until_named():
-        deadline = time.monotonic() + 60
-        while "Waiting for" not in "".join(heard) and time.monotonic() < deadline:
+        deadline, printed = time.monotonic() + 60, ""
+        while "Waiting for" not in printed and time.monotonic() < deadline:
             time.sleep(0.05)
-            heard.append(capfd.readouterr().err)
+            printed += capfd.readouterr().err
+        heard.append(printed)
+
+    def hang_through_ctrl_c():
+        hang_until_named()
+        children = psutil.Process().children()
+        (process,) = [child for child in children if watchdog.__file__ in child.cmdline()]
+        process.send_signal(signal.SIGINT)  # as a console on Windows does to all its processes
+        capfd.readouterr()
+        hang_until_named()
 
     monkeypatch.setattr(watchdog, "SILENCE_SECONDS", 0.2)
-    on_sixth_fit(monkeypatch, hang_until_named)
+    on_sixth_fit(monkeypatch, hang_through_ctrl_c)
     study(KNN)
-    assert "Waiting for the cell distribution=ball learner=knn d=3 (N up to 16)" in "".join(heard)
+    named = "Waiting for the cell distribution=ball learner=knn d=3 (N up to 16)"
+    assert [named in printed for printed in heard] == [True, True]
 
 
 def test_sys_exit_outside_a_fit_is_an_error():
@@ -106,7 +125,7 @@ def test_sys_exit_outside_a_fit_is_an_error():
         list(run_local(sys.exit, [0], 1, describe="task {}".format))
 
 
-def test_the_task_that_crashes_a_worker_is_told_from_its_neighbours():
+def test_the_task_that_crashes_a_worker_is_told_from_its_neighbours(light_workers):
     def crash_at_three(number):
         time.sleep(0.05)
         return ctypes.string_at(0) if number == 3 else number
@@ -122,14 +141,16 @@ def test_the_task_that_crashes_a_worker_is_told_from_its_neighbours():
 def test_a_death_without_workers_is_named_too(death, cause):
     script = f"""
 import ctypes, os
-from ksvm_exp.workers import run_local
+from ksvm_exp.parallel.pool import run_local
 list(run_local(lambda task: task == 2 and {death}, range(4), 1, describe="task {{}}".format))
 """
     errors = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stderr
     assert "died in task 2" in errors and cause in errors
 
 
-def test_workers_see_an_edit_even_in_a_module_that_only_they_import(tmp_path, monkeypatch):
+def test_workers_see_an_edit_even_in_a_module_that_only_they_import(
+    tmp_path, monkeypatch, light_workers
+):
     def answer(_):
         import edited_helper
 
@@ -146,5 +167,20 @@ def test_a_worker_that_imports_another_copy_than_the_study_refuses_work(tmp_path
     (tmp_path / "edited_midway.py").write_text("ANSWER = 2")
     monkeypatch.syspath_prepend(tmp_path)
     with pytest.raises(RunError, match="edited_midway differs"):
-        compute_locally({"edited_midway": "the digest when the study began"}, task=None)
+        run_checked({"edited_midway": "the digest when the study began"}, task=None)
     del loaded_digests["edited_midway"]
+
+
+def test_the_workers_of_an_svm_study_import_neither_pandas_nor_scikit_learn(tmp_path):
+    words = "distribution=ball d=3 n.values=[16] trials=8 n_jobs=2 figures=false"
+    done = subprocess.run(
+        [sys.executable, "-m", "ksvm_exp", *words.split(), f"out={tmp_path / 'run'}"],
+        env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"},  # each process lists its imports
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    imported = [line.rpartition("|")[2].strip() for line in done.stderr.splitlines()]
+    assert imported.count("ksvm_exp.trial.tasks") > 1  # so a worker did take part
+    assert imported.count("pandas") == 1
+    assert imported.count("sklearn") == 0

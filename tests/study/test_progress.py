@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from ksvm_exp.report import progress
+from ksvm_exp.parallel import progress
 
 
 @pytest.fixture
@@ -12,7 +12,7 @@ def lines(monkeypatch, capsys):
     monkeypatch.setattr(progress.time, "monotonic", lambda: clock[0])
 
     def follow(*steps):
-        with progress.shown_progress() as bar:
+        with progress.progress_bar(True) as bar:
             for seconds in steps:
                 bar.begin("fitting", 20)
                 for wait in seconds:
@@ -41,7 +41,7 @@ def test_a_percentage_falls_only_in_a_new_round(lines):
 
 
 def test_a_call_from_a_script_shows_nothing(capsys):
-    with progress.notebook_progress() as bar:
+    with progress.progress_bar() as bar:
         bar.begin("fitting", 1)
         bar.advance()
     assert capsys.readouterr() == ("", "")
@@ -52,7 +52,7 @@ def test_a_notebook_gets_one_output_that_is_updated(monkeypatch):
     sent = []
     monkeypatch.setattr("rich.console._is_jupyter", lambda: True)
     monkeypatch.setattr(display_functions, "display", lambda data, **how: sent.append((data, how)))
-    with progress.notebook_progress() as bar:
+    with progress.progress_bar() as bar:
         for step in ("<b>", "second"):
             bar.begin(step, 1)
             bar.advance()

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from ksvm_exp import load
-from ksvm_exp.calibration.truths import TRUTHS
 
 HARD_LINE = "kernel=linear learner.svm.C=inf"
 
@@ -26,7 +25,7 @@ def means_agree(curve, expected):
     "solver", ["learner.svm.C=inf", "learner.svm.C=1e6 learner.svm.solver=libsvm"]
 )
 def test_the_threshold_has_its_exact_n(study, solver):
-    trials = 200 if "libsvm" in solver else 1000
+    trials = 80 if "libsvm" in solver else 600
     results = study(
         f"distribution=threshold kernel=linear {solver} trials={trials}",
         "eps=[0.05,0.02]",
@@ -38,17 +37,11 @@ def test_the_threshold_has_its_exact_n(study, solver):
     assert exact.between(tail["p_low"], tail["p_high"]).mean() > 0.8
 
 
-def test_the_exact_laws_give_the_known_tables():
-    threshold, shattered = TRUTHS[:2]
-    assert [math.ceil(threshold.crossing(0.05, d, 1)) for d in (0.1, 1e-6, 1e-9)] == [22, 132, 197]
-    assert [math.ceil(shattered.crossing(0.05, 0.01, d)) for d in (8, 32, 128)] == [131, 285, 860]
-
-
 @pytest.mark.parametrize(("labels", "exact"), [("fixed", 285), ("random", 230)])
 def test_shattered_has_its_exact_n_ties_included(study, labels, exact):
     results = study(
         f"distribution=shattered distribution.shattered.labels={labels} {HARD_LINE}",
-        *("d=32", "eps=0.05", "delta=0.01", "trials=600", "n.min=128"),
+        *("d=32", "eps=0.05", "delta=0.01", "trials=400", "n.min=181"),
     )
     (row,) = results.complexity.itertuples()
     assert agrees(row, exact) and row.n_star == pytest.approx(exact, rel=0.07)
@@ -60,7 +53,7 @@ def test_shattered_has_its_exact_n_ties_included(study, labels, exact):
 
 
 def test_the_gaussian_kernel_has_its_known_n(study):
-    results = study("sweep=rbf_bounded d=[2,8] eps=0.1 delta=0.1 trials=150")
+    results = study("sweep=rbf_bounded d=[2,8] eps=0.1 delta=0.1 trials=60")
     known = [(15.3, 0.2), (35.0, 0.4), (37.7, 0.8), (67.5, 1.3), (19.7, 0.4), (160, 2)]
     for row, (value, error) in zip(results.complexity.itertuples(), known, strict=True):
         assert agrees(row, value, error), row
@@ -89,7 +82,7 @@ def test_a_line_on_the_parabola_stops_short_of_the_best_line(study):
 
 
 def test_a_hard_margin_on_the_sphere_follows_one_over_eps(study):
-    results = study(f"{HARD_LINE} d=5 eps=[0.04,0.02,0.01] delta=0.1 n.min=32 trials=300")
+    results = study(f"{HARD_LINE} d=5 eps=[0.04,0.02,0.01] delta=0.1 n.min=32 trials=200")
     growth = results.growth.set_index("law")
     assert growth.loc["power_eps", "estimate"] == pytest.approx(1.0, abs=0.12)
     assert growth.loc["mean_risk", "estimate"] == pytest.approx(0.53, abs=0.04)

@@ -8,8 +8,8 @@ from sklearn.exceptions import ConvergenceWarning
 from ksvm_exp.kernels import Linear, Mapped, Polynomial, SquareFirst
 from ksvm_exp.svm import KernelSVC
 from ksvm_exp.svm.decision import predict_ladder
+from ksvm_exp.svm.hard_margin import precise_hard_margin
 from ksvm_exp.svm.ladder import solve_ladder, solve_linear_batch
-from ksvm_exp.svm.precise import precise_hard_margin
 
 pytestmark = pytest.mark.filterwarnings("error")
 

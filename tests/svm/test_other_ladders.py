@@ -7,9 +7,9 @@ from sklearn.svm import SVC, SVR
 
 from ksvm_exp.kernels import Gaussian, Linear
 from ksvm_exp.svm import KernelSVC
+from ksvm_exp.svm.decision import ladder_values
+from ksvm_exp.svm.ladder import solve_regression_ladder
 from ksvm_exp.svm.multiclass import predict_multiclass_ladder, solve_multiclass_ladder
-from ksvm_exp.svm.regression import solve_regression_ladder
-from ksvm_exp.svm.values import ladder_values
 
 KERNELS = [(Gaussian(), {"gamma": 1}), (Linear(), {"kernel": "linear"})]
 

@@ -8,7 +8,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.svm import SVC
 
 from ksvm_exp.kernels import Gaussian, Laplacian, Linear, Normalized, Polynomial
-from ksvm_exp.svm import KernelSVC, KernelSVR, estimator, tuning
+from ksvm_exp.svm import KernelSVC, KernelSVR, estimator
+from ksvm_exp.svm.solver import tuning
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,7 @@
 """Fast kernel sums and predictions against the kernel's own float64 Gram matrix."""
 
+import runpy
 import shutil
-import subprocess
-import sys
 
 import numba
 import numpy as np
@@ -10,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from ksvm_exp.kernels import Gaussian, Laplacian, Linear, Polynomial
-from ksvm_exp.svm import blocks, jit
+from ksvm_exp.svm import gram, jit
 from ksvm_exp.svm.decision import predict_ladder
 from ksvm_exp.svm.ladder import solve_ladder
 
@@ -26,9 +25,9 @@ def test_fast_gaussian_values_are_the_kernels_own(d, sigma, shift):
     X, Z = (shift + rng.normal(size=(n, d)) / np.sqrt(d) for n in (600, 300))
     X[0] += 1e9
     K, weights = np.empty((300, 300)), rng.normal(size=300)
-    blocks.fill_gram(kernel, Z, K)
+    gram.fill_gram(kernel, Z, K)
     assert_allclose(K, kernel(Z), atol=2e-13, rtol=0)
-    assert_allclose(blocks.weighted_sums(kernel, X, Z, weights), kernel(X, Z) @ weights, atol=1e-11)
+    assert_allclose(gram.weighted_sums(kernel, X, Z, weights), kernel(X, Z) @ weights, atol=1e-11)
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
@@ -73,11 +72,11 @@ def test_compiling_needs_no_writable_cache():
 
 def test_a_constant_changed_in_another_file_is_compiled_anew(tmp_path):
     shutil.copy(jit.__file__, tmp_path)
-    (tmp_path / "main.py").write_text(
-        "from constants import VALUE\nfrom jit import compiled\n"
-        "@compiled\ndef value(): return VALUE\nprint(value())\n"
-    )
-    for value in ("1", "2"):
-        (tmp_path / "constants.py").write_text(f"VALUE = {value}")
-        printed = subprocess.check_output([sys.executable, "-B", "main.py"], cwd=tmp_path)
-        assert printed.decode().strip() == value
+    (tmp_path / "main.py").write_text("def value(): return VALUE")
+    for value in (1, 2):
+        (tmp_path / "solution.py").write_text(f"VALUE = {value}")
+        compiled = runpy.run_path(tmp_path / "jit.py")["compiled"]
+        namespace = runpy.run_path(tmp_path / "solution.py") | {"__name__": "numba"}
+        exec(compile((tmp_path / "main.py").read_text(), tmp_path / "main.py", "exec"), namespace)
+        assert compiled(namespace["value"])() == value
+    assert len(list(tmp_path.glob("__pycache__/*.nbi"))) == 2

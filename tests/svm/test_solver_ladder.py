@@ -13,11 +13,12 @@ from sklearn.svm import SVC
 
 from ksvm_exp.errors import InputError
 from ksvm_exp.kernels import Gaussian, Laplacian, Linear, Polynomial
-from ksvm_exp.svm import reference, smo, tuning
-from ksvm_exp.svm.dual import Dual
-from ksvm_exp.svm.kernel_values import KernelValues
+from ksvm_exp.svm import reference
 from ksvm_exp.svm.ladder import solve_ladder, solve_linear_batch
-from ksvm_exp.svm.variables import Variables
+from ksvm_exp.svm.solver import smo, tuning
+from ksvm_exp.svm.solver.dual import Dual
+from ksvm_exp.svm.solver.kernel_values import KernelValues
+from ksvm_exp.svm.solver.variables import Variables
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 

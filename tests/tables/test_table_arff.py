@@ -5,7 +5,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from ksvm_exp.errors import InputError
-from ksvm_exp.tables.arff import read_arff
+from ksvm_exp.tables.io.arff import read_arff
 from ksvm_exp.tables.sources import load_table
 
 HEAD = "@relation r\n@attribute x numeric\n@attribute z real\n@attribute kind {a,b}\n@data\n"

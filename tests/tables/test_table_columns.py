@@ -205,7 +205,7 @@ def test_a_last_column_of_occasional_notes_is_not_taken_for_the_label():
 
 def test_a_class_that_is_spelt_like_a_gap_is_named():
     table = load_table(RNG.random((ROWS, 2)), ["EU", "AS", "NA"] * 40)[0]
-    assert "'NA' is read as a gap" in table.warnings[0]
+    assert "'NA' is read as a missing value" in table.warnings[0]
 
 
 def test_a_column_that_merging_makes_constant_says_so_and_can_be_kept():

@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 from sklearn.datasets import dump_svmlight_file
 
 from ksvm_exp.errors import InputError
-from ksvm_exp.tables import limits
+from ksvm_exp.tables.io import contents as limits
 from ksvm_exp.tables.options import TableOptions
 from ksvm_exp.tables.sources import load_table
 

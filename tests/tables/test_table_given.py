@@ -11,9 +11,9 @@ from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from ksvm_exp.tables.encoding import Encoder
 from ksvm_exp.tables.options import TableOptions
 from ksvm_exp.tables.sources import load_table
+from ksvm_exp.tables.table import Encoder
 
 ROWS = 60
 SOME = np.array([7, 3, 40])

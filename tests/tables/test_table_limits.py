@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from ksvm_exp.errors import InputError
-from ksvm_exp.tables import limits
+from ksvm_exp.tables.io import contents as limits
 from ksvm_exp.tables.sources import load_table
 
 REPEATED = pa.DictionaryArray.from_arrays(np.zeros(2000, dtype=np.int32), ["x" * 1000])

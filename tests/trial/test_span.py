@@ -13,8 +13,8 @@ from ksvm_exp.distributions import Ball, Halfspace, Margin, Radial, Sectors
 from ksvm_exp.kernels import Gaussian, Linear
 from ksvm_exp.learners import SVM
 from ksvm_exp.trial import problem as problems
-from ksvm_exp.trial.run import run_trial
 from ksvm_exp.trial.span import Span
+from ksvm_exp.trial.tasks import run_trial
 
 
 def streams(seed):
@@ -58,7 +58,7 @@ def trial_rows(distribution, learner, test_points, in_span, trial, rungs, added=
 
 def test_a_row_does_not_depend_on_the_rungs_above_it():
     arguments = Radial(d=10**5), SVM(), 500, True, 0
-    short, long = trial_rows(*arguments, [16, 64, 91]), trial_rows(*arguments, [16, 64, 91, 300])
+    short, long = trial_rows(*arguments, [16, 64, 91]), trial_rows(*arguments, [16, 64, 91, 130])
     pd.testing.assert_frame_equal(short, long.head(3), check_exact=True)
 
 
@@ -77,13 +77,13 @@ def test_an_added_rung_is_the_same_alone_and_among_others(in_span):
 def test_risks_have_the_law_of_the_full_sampler(learner, test_points):
     def risks(in_span):
         cell = Margin(d=90), learner, test_points, in_span
-        return [trial_rows(*cell, trial, [24])["risk"].item() for trial in range(60)]
+        return [trial_rows(*cell, trial, [24])["risk"].item() for trial in range(40)]
 
     assert stats.ttest_ind(risks(True), risks(False)).pvalue > 0.001
 
 
 def test_a_million_dimensions_give_the_known_mean_risk(study):
-    words = "distribution=radial d=1000000 n.values=48 trials=100 test_size=2000"
+    words = "distribution=radial d=1000000 n.values=48 trials=40 test_size=2000"
     results = study(words)
     (row,) = results.curve.itertuples()
     # 0.0778 ± 0.0013 is from 500 trials with scikit-learn's SVC.

@@ -11,14 +11,14 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 from ksvm_exp import RunError
-from ksvm_exp.distributions import Ball, Halfspace, Parabola, Shattered, Threshold
+from ksvm_exp.distributions import Ball, GaussianLinear, Halfspace, Parabola, Shattered, Threshold
 from ksvm_exp.kernels import Gaussian, Linear, Polynomial
 from ksvm_exp.learners import SVM
 from ksvm_exp.learners.estimator import Estimator
 from ksvm_exp.trial import problem as problems
-from ksvm_exp.trial.behaviour import behaviour, check_behaviour
-from ksvm_exp.trial.run import run_trial
+from ksvm_exp.trial.problem import behaviour, check_behaviour
 from ksvm_exp.trial.splitting import run_climb
+from ksvm_exp.trial.tasks import run_trial
 
 HARD_LINE = SVM(kernel=Linear(), C=math.inf)
 
@@ -118,3 +118,10 @@ def test_a_worker_refuses_code_that_behaves_otherwise_than_at_the_start():
     check_behaviour(started)
     with pytest.raises(RunError, match="other values in a trial"):
         check_behaviour(replace(started, learner=SVM(kernel=Gaussian(1.01))))
+
+
+def test_a_change_shows_however_small_the_labels_unit_is():
+    tiny = problem(GaussianLinear(d=2, signal=1e-9, noise=1e-9), SVM())
+    started = replace(tiny, behaviour=behaviour(tiny))
+    with pytest.raises(RunError, match="other values in a trial"):
+        check_behaviour(replace(started, distribution=replace(tiny.distribution, signal=2e-9)))

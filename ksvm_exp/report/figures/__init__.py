@@ -1,78 +1,52 @@
 """The figures of a run or of a comparison.
 
-A figure is a function from an `Arranger` to a `Canvas`. To add one, list it in `available`, and
-its name in `outputs.FIGURES`.
+To add one, write a function in any file of this package, and register it with its relevance.
+A run for which that is 0 has no such figure.
+
+    from ksvm_exp.report.figures.facets import Facets
+    from ksvm_exp.report.figures.lines import Mark, N
+    from ksvm_exp.report.figures.registry import figure
+
+    @figure("support_count", lambda data: float(data.tables["curve"]["mean_n_support"].count() > 0))
+    def support_count(data, axes):
+        facets = Facets(data, data.one_cell_a_line("curve"), N, axes)
+        for line in facets.lines:
+            line.draw(Mark("count", "mean over trials", marker="o"), "mean_n_support")
+        return facets.label("Support vectors against N", "support vectors")
+
+Every run then writes it as PNG and PDF, shows it on its page, and draws it for `results.plot`.
 """
 
-import io
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import partial
+import importlib
+import pkgutil
+from collections.abc import Sequence
 
-import matplotlib
 from matplotlib.axes import Axes
 
-from ksvm_exp.report.content import Content
-from ksvm_exp.report.figures import comparisons, curves
-from ksvm_exp.report.figures.arrangement import Arranger
-from ksvm_exp.report.figures.axis import DELTA, EPS, D, further_axes
-from ksvm_exp.report.figures.bracket import bracket_figures
-from ksvm_exp.report.figures.canvas import Canvas
-from ksvm_exp.report.figures.layout import lay_out
-from ksvm_exp.report.figures.scaling import n_against
-from ksvm_exp.report.figures.search import search_figures
-from ksvm_exp.report.style import paper_style
+from ksvm_exp.report.data import ReportData
+from ksvm_exp.report.figures.facets import Facets
+from ksvm_exp.report.figures.registry import FIGURES
+from ksvm_exp.report.style import Drawing, paper_style
 
-Painter = Callable[[Arranger], Canvas]
+for _module in pkgutil.iter_modules(__path__):
+    importlib.import_module(f"{__name__}.{_module.name}")
 
 
-@dataclass(frozen=True)
-class Drawing:
-    """A figure as its files hold it."""
-
-    name: str
-    title: str
-    caption: str
-    png: bytes
-    pdf: bytes
+def available(data: ReportData) -> list[str]:
+    """Name the figures that this run has, starting with the one that answers its question."""
+    relevance = {name: entry.relevance(data) for name, entry in FIGURES.items()}
+    return sorted(filter(relevance.get, relevance), key=lambda name: -relevance[name])
 
 
-def available(content: Content) -> dict[str, Painter]:
-    """The figures that would show more than one point, with those that say most first."""
-    tables = content.tables
-    painters: dict[str, Painter] = search_figures(content)
-    if len(tables["published"]):
-        painters["published"] = comparisons.published
-    swept = [axis for axis in (D, EPS, DELTA) if tables["complexity"][axis.column].nunique() > 1]
-    for axis in (*further_axes(content), *swept):
-        painters[axis.figure] = partial(n_against, axis=axis)
-    brackets = bracket_figures(content)
-    made_to_be_hard = any("near_n_h" in cell.facts for cell in content.cells["info"])
-    painters = brackets | painters if made_to_be_hard else painters | brackets
-    # Runs have baselines of their own, so their ratios do not belong in one figure.
-    compared = "run" not in content.keys and (tables["ratios"]["status"] == "resolved").any()
-    if compared and (D in swept or EPS in swept):
-        painters["ratios"] = comparisons.ratios
-    if tables["curve"]["n"].nunique() != 1:
-        painters["learning_curves"] = curves.learning_curves
-        painters["tail"] = curves.tail
-    return painters
+def draw(name: str, data: ReportData, axes: Sequence[Axes] = ()) -> Facets:
+    """Draw one figure, on the user's `axes` if there are any."""
+    with paper_style(math=False):
+        return FIGURES[name].draw(data, axes)
 
 
-def paint(painter: Painter, content: Content, axes: Sequence[Axes] = ()) -> Canvas:
-    """Draw and lay out one figure, on `axes` if there are any."""
-    with paper_style(), matplotlib.rc_context({"text.parse_math": False}):  # a user's $ is text
-        canvas = painter(Arranger(content, axes))
-        lay_out(canvas)
-    return canvas
-
-
-def draw_figures(content: Content) -> list[Drawing]:
+def draw_figures(data: ReportData) -> list[Drawing]:
     drawings = []
-    for name, painter in available(content).items():
-        canvas = paint(painter, content)
-        png, pdf = io.BytesIO(), io.BytesIO()
-        canvas.figure.savefig(png, format="png")
-        canvas.figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-        drawings.append(Drawing(name, canvas.title, canvas.caption, png.getvalue(), pdf.getvalue()))
+    for name in available(data):
+        facets = draw(name, data)
+        drawings.append(Drawing.of(facets.figure, name, facets.title, facets.caption))
     return drawings

@@ -1,159 +1,226 @@
-"""The figures against N: learning curves and the tail."""
+"""The figures against the number of samples: learning curves, the tail and support vectors."""
 
 import math
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.patches import Patch
 
-from ksvm_exp.analysis.curve_shape import PREDICTIONS
-from ksvm_exp.losses import loss_named
-from ksvm_exp.report.figures.arrangement import GREY, Arrangement, Arranger, Series
-from ksvm_exp.report.figures.canvas import Canvas, draw_intervals
-from ksvm_exp.report.figures.marks import ARROW_DOWN, IN_LEGEND
-from ksvm_exp.report.figures.ticks import log_limits, number, round_ticks, set_ticks
+from ksvm_exp.analysis.finding import Kind
+from ksvm_exp.analysis.predicted import bayes_optimal_risks
+from ksvm_exp.errors import InputError
+from ksvm_exp.report.data import ReportData
+from ksvm_exp.report.figures.facets import Facets, Panel
+from ksvm_exp.report.figures.lines import AT_MOST, Line, Mark, N
+from ksvm_exp.report.figures.registry import ANSWERS_THE_QUESTION, BACKGROUND, figure
+from ksvm_exp.report.style import GREY
+from ksvm_exp.report.text.wording import PREDICTIONS, extent
+from ksvm_exp.report.ticks import log_axis, number, round_ticks, scale_y, set_ticks
+from ksvm_exp.scorers import Scorer, scorer_named
 
-_SAMPLES = "training samples N"
 _MOST_BANDS = 5
-_TRAINING: dict[str, Any] = {"linestyle": (0, (3, 1.5)), "linewidth": 0.9}
-_BEST: dict[str, Any] = {"linestyle": (0, (1, 1.5)), "linewidth": 1.3}
-_PLAIN: dict[str, Any] = {"markersize": 3}
-_SPLIT: dict[str, Any] = {"markerfacecolor": "white", "linestyle": "--"}
-_THEORY: dict[str, Any] = {"linestyle": "-.", "linewidth": 0.9}
+_NEAR = 1.5  # the factor within which a peak counts as lying at N = d
+_LEAST_RISK = 1e-3  # on the axis that it shares with the support vectors, which are far above it
+
+_MEAN = Mark("measured", "mean risk", marker="o", ms=3)
+_BAND = Mark("band", "5% to 95% of trials", alpha=0.15, lw=0)
+_TRAINING = Mark("training", "training risk", ls=(0, (3, 1.5)), lw=0.9)
+_BEST = Mark("best_risk", "Lp(H)", color="black", ls=(0, (1, 1.5)))
+_MEAN_LAW = Mark("mean_law", color="black", ls="-.", lw=0.9)
+_FLOOR = Mark("bayes_optimal", "Bayes-optimal floor, as d → ∞", lw=2.5, alpha=0.3, zorder=1)
+_PEAK = Mark("interpolation_threshold", "N = d", color=GREY, lw=0.7)
+_MOST_TRIALS = Mark("most_trials", marker="o", ms=6, ls="")
+_DELTA = Mark("delta", color=GREY, ls=":", lw=0.8)
+_TAILS = {
+    "plain": _MEAN.but("plain trials, 95% interval"),
+    "splitting": _MEAN.but("subset simulation, 95% interval", ms=4, mfc="white", ls="--"),
+}
+_RISK = _MEAN.but("mean risk, 95% interval", lw=0.8)
+_SUPPORT = Mark("support", "mean share of support vectors", marker="o", mfc="white", ls=":", lw=0.8)
+_MARGIN = Mark("margin", marker="o", ms=3, lw=0.8)
 
 
-def learning_curves(arranger: Arranger) -> Canvas:
-    content = arranger.content
-    rows = content.one_cell_a_line("curve")
-    failed = int(rows["failed"].sum())
-    arrangement = arranger.arrange(rows)
-    losses = {loss_named(cell.loss) for cell in content.cells["info"]}
-    label = " or ".join(sorted({loss.risk_label for loss in losses}))
-    caption = "The mean risk over trials, in a band from the 5% to the 95% quantile."
-    canvas = Canvas(arranger, arrangement, "Learning curves", _SAMPLES, label, caption)
-    top = _highest_risk(arrangement, max(loss.largest for loss in losses))
-    risks = [risk for risk in arrangement.values("mean_risk") if risk > 0]
-    # Training risks and Lp(H) are often zero, which a logarithmic axis could not show.
-    least = min(max(min(risks, default=0.1), min(content.favourites("eps")) / 30), top / 2)
-    linear_below = 10.0 ** math.floor(math.log10(least))
-    _samples_axis(canvas, arrangement)
-    crowded = any(len(panel.lines) > _MOST_BANDS for panel in arrangement.panels)
-    for axes, panel in canvas.panels():
-        axes.set_yscale("symlog", linthresh=linear_below, linscale=0.4)
-        set_ticks(axes.yaxis, [0, *round_ticks(linear_below, top, most=5)])
-        axes.set_ylim(-0.12 * linear_below, top)
-        same_best = len({rows["best_risk"].iloc[0] for rows in panel.lines.values()}) == 1
-        for series, line in list(panel.lines.items())[-1 if crowded else 0 :]:
-            _draw_band(canvas, axes, series, line)
-        for series, line in panel.lines.items():
-            _draw_risks(canvas, axes, series, line)
-            colour = "black" if same_best else series.colour
-            axes.axhline(line["best_risk"].iloc[0], color=colour, **_BEST)
-            canvas.explain("Lp(H)", color="black", **_BEST)
-    if arrangement.panels:
-        canvas.notes.append(f"The risk axis is linear below {number(linear_below)}.")
+def loss_of(panel: Panel) -> Scorer:
+    """Return the one loss of a panel that has an axis of risk."""
+    names = sorted({cell.loss for cell in panel.rows["info"]})
+    if len(names) > 1:
+        raise InputError(
+            f"ax: risks under the losses {' and '.join(names)} cannot share an axis. "
+            "Select the cells of one loss, or give an Axes for each panel."
+        )
+    return scorer_named(names[0])
+
+
+def _has_curves(data: ReportData) -> float:
+    return BACKGROUND if data.tables["curve"]["n"].nunique() != 1 else 0
+
+
+def _curves_relevance(data: ReportData) -> float:
+    rises = bool(data.found) and data.found[0].kind is Kind.CURVE_RISES
+    return ANSWERS_THE_QUESTION if rises else _has_curves(data)
+
+
+@figure("learning_curves", _curves_relevance)
+def learning_curves(data: ReportData, axes: Sequence[Axes]) -> Facets:
+    rows = data.one_cell_a_line("curve")
+    facets = Facets(data, rows, N, axes)
+    notes, crowded = facets.notes, any(len(panel.lines) > _MOST_BANDS for panel in facets.panels)
+    for panel in facets.panels:
+        _risk_axis(facets, panel)
+        for line in panel.lines[-1 if crowded else 0 :]:
+            high = line["risk_q95"].clip(upper=100 * line.axes.get_ylim()[1])
+            # A band at a single size shows only by its edge.
+            edge = 4 if len(line.rows) == 1 else 0
+            line.add(Axes.fill_between, _BAND, line["n"], line["risk_q05"], high, lw=edge)
+        for line in panel.lines:
+            _draw_risks(line)
+            own = {"color": line.series.colour} if panel.rows["best_risk"].nunique() > 1 else {}
+            line.add(Axes.axhline, _BEST, line["best_risk"].iloc[0], **own)
+            if any(finding.kind is Kind.CURVE_RISES for finding in data.found):
+                _mark_peak(line)
+        # The floor depends on the distribution and d alone, so lines of learners share it.
+        for line in {line["info"].iloc[0].sample: line for line in panel.lines}.values():
+            if (floor := bayes_optimal_risks(line["info"].iloc[0], line["n"])) is not None:
+                line.draw(
+                    _FLOOR if panel.rows["d"].nunique() > 1 else _FLOOR.but(color=GREY), floor
+                )
+    _mark_trials(facets.lines, "mean_risk")
     if crowded:
-        canvas.notes.append("Only the last line of a panel has its band.")
-    if any(mean > top for mean in arrangement.values("mean_risk")):
-        canvas.notes.append("Where a few trials are far off, the mean leaves the axis.")
-    if (content.tables["complexity"]["best_risk_source"] == "learner_limit").any():
-        canvas.notes.append("Where Lp(H) is unknown, the learner's risk at a large N stands in.")
-    if len(rows) < len(content.tables["curve"]):
-        setting = content.settings[0]
-        canvas.notes.append(f"Of the cells made for one setting, those for {setting} are drawn.")
-    if failed:
-        canvas.notes.append(f"{failed:,} failed fits have no risk, and are not in these curves.")
-    return canvas
+        notes.append("Only the last line of a panel has its band.")
+    if (data.tables["complexity"]["best_risk_source"] == "learner_limit").any():
+        notes.append("Where Lp(H) is unknown, the learner's risk at a large N stands in.")
+    if len(rows) < len(data.tables["curve"]):
+        notes.append(f"Of the cells made for one setting, those for {data.settings[0]} are drawn.")
+    if failed := int(rows["failed"].sum()):
+        notes.append(f"{failed:,} failed fits have no risk, and are not in these curves.")
+    if "infinite" in rows and (infinite := int(rows["infinite"].sum())):
+        notes.append(f"{infinite:,} fits have an infinite loss, and are not in these curves.")
+    caption = "The mean risk over trials, in a band from the 5% to the 95% quantile."
+    return facets.label("Learning curves", "", caption, Kind.CURVE_RISES, Kind.PREDICTED_CURVE)
 
 
-def _highest_risk(arrangement: Arrangement, largest: float) -> float:
-    """An unbounded loss has heavy tails, so its axis does not follow the band all the way up."""
-    if math.isfinite(largest):
-        return largest
-    typical = max(filter(math.isfinite, arrangement.values("risk_q50", "best_risk")), default=0)
-    highest = max(arrangement.values("mean_risk", "risk_q95"), default=0)
-    return 1.3 * min(highest, 10 * typical) or 1.0
+def _risk_axis(facets: Facets, panel: Panel) -> None:
+    """Give a panel the axis that all the panels of its loss share."""
+    loss = loss_of(panel)
+
+    def values(*columns: str) -> list[float]:
+        alike = (other for other in facets.panels if loss_of(other) == loss)
+        return [value for other in alike for value in other.values(*columns)]
+
+    top = loss.largest
+    if math.isinf(top):  # an unbounded loss has heavy tails, which the axis does not follow
+        typical = max(values("risk_q50", "best_risk"), default=0)
+        top = 1.3 * min(max(values("mean_risk", "risk_q95"), default=0), 10 * typical) or 1.0
+    # Training risks and Lp(H) are often zero, which a logarithmic axis could not show.
+    least = min((risk for risk in values("mean_risk") if risk > 0), default=0.1)
+    least = min(max(least, min(facets.data.favourites("eps")) / 30), top / 2)
+    linear_below = 10.0 ** math.floor(math.log10(least))
+    panel.axes.set_yscale("symlog", linthresh=linear_below, linscale=0.4)
+    set_ticks(panel.axes.yaxis, [0, *round_ticks(linear_below, top, most=5)])
+    panel.axes.set(ylim=(-0.12 * linear_below, top), ylabel=loss.risk_label)
+    facets.notes.append(f"The axis of {loss.risk_label} is linear below {number(linear_below)}.")
+    if (panel.rows["mean_risk"] > top).any():
+        facets.notes.append("Where a few trials are far off, the mean leaves the axis.")
 
 
-def _draw_band(canvas: Canvas, axes: Axes, series: Series, rows: pd.DataFrame) -> None:
-    n, low, high = rows[["n", "risk_q05", "risk_q95"]].to_numpy(float).T
-    axes.fill_between(n, low, high, color=series.colour, alpha=0.15, linewidth=0)
-    if len(n) == 1:
-        draw_intervals(axes, series, n, low, high)
-    canvas.explain("5% to 95% of trials", Patch(color=GREY, alpha=0.2, linewidth=0))
+def _draw_risks(line: Line) -> None:
+    _draw_beside_theory(line, "predicted_risk", _MEAN, "mean_risk")
+    line.draw(_TRAINING, "mean_train_risk", marker="_" if len(line.rows) == 1 else "")
+    d, constant = line["d"].iloc[0], line["mean_law"].iloc[0]
+    if constant and len((large := line.where(line["n"] >= 2 * d)).rows) > 1:
+        large.draw(_MEAN_LAW.but(f"{constant:.2f}·d/N"), constant * d / large["n"])
 
 
-def _draw_risks(canvas: Canvas, axes: Axes, series: Series, rows: pd.DataFrame) -> None:
-    n, mean, training = rows[["n", "mean_risk", "mean_train_risk"]].to_numpy(float).T
-    predicted = rows["predicted_risk"].to_numpy(float)
-    # Beside a prediction the measurements are dots, so that the line is the theory's alone.
-    measured = _PLAIN if np.isnan(predicted).all() else _PLAIN | {"linestyle": "none"}
-    axes.plot(n, mean, color=series.colour, marker=series.marker, **measured)
-    axes.plot(n, training, color=series.colour, marker="_" if len(n) == 1 else "", **_TRAINING)
-    canvas.explain("mean risk", marker="o", **measured)
-    canvas.explain("training risk", **_TRAINING)
-    if not np.isnan(predicted).all():
+def _draw_beside_theory(line: Line, theory: str, mark: Mark, *measured: str | pd.Series) -> None:
+    """Draw measurements. If the column `theory` predicts them, they are dots and it is the line."""
+    predicted = line[theory].notna().any()
+    line.draw(mark.but(ls="") if predicted else mark, *measured)
+    if predicted:
+        label = PREDICTIONS[line["prediction"].dropna().iloc[0]]
         # An infinite mean is drawn as a line that leaves the panel.
-        axes.plot(n, predicted.clip(max=100 * axes.get_ylim()[1]), color=series.colour, **_THEORY)
-        canvas.explain(PREDICTIONS[rows["prediction"].iloc[0]], **_THEORY)
-    d, constant = rows["d"].iloc[0], rows["mean_law"].iloc[0]
-    if constant and (large := n[n >= 2 * d]).size > 1:
-        axes.plot(large, constant * d / large, color="black", **_THEORY)
-        canvas.explain(f"{constant:.2f}·d/N", color="black", **_THEORY)
+        heights = line[theory].clip(upper=100 * line.axes.get_ylim()[1])
+        line.draw(Mark(theory, label, ls="-.", lw=0.9), heights)
 
 
-def tail(arranger: Arranger) -> Canvas:
-    content = arranger.content
-    arrangement = arranger.arrange(content.one_cell_a_line("tail"))
-    caption = "The tail with 95% intervals. N(ε, δ) is where it falls below δ for good."
-    canvas = Canvas(arranger, arrangement, "The tail", _SAMPLES, "P[Lp(ĥ) ≥ Lp(H) + ε]", caption)
-    deltas = sorted(content.favourites("delta"), reverse=True)
-    least = min([deltas[-1], *(p for p in arrangement.values("p", "p_high") if p > 0)])
-    bottom = max(least, deltas[-1] / 1000)
-    bottom, top = bottom**1.12 / 1.5, bottom**-0.03
-    _samples_axis(canvas, arrangement)
-    for axes, panel in canvas.panels():
-        axes.set_yscale("log")
-        set_ticks(axes.yaxis, round_ticks(bottom, 1))
-        axes.set_ylim(bottom, top)
+def _mark_peak(line: Line) -> None:
+    """Mark N = d if the line's median peaks near it."""
+    median, d = line["risk_q50"].fillna(0).to_numpy(), line["d"].iloc[0]
+    rise = median - np.minimum.accumulate(median)
+    if rise.max() > 0 and d / _NEAR <= line["n"].iloc[rise.argmax()] <= d * _NEAR:
+        line.add(Axes.axvline, _PEAK, d)
+
+
+def _mark_trials(lines: Sequence[Line], column: str) -> None:
+    """Where a line's rungs differ in their trials, as under `focus`, enlarge those with most."""
+    if uneven := [line for line in lines if line["trials"].nunique() > 1]:
+        most = [line["trials"].max() for line in uneven]
+        fewer = [n for line in uneven for n in line["trials"] if n < line["trials"].max()]
+        mark = _MOST_TRIALS.but(f"{extent(most)} trials (other rungs: {extent(fewer)})")
+        for line, count in zip(uneven, most, strict=True):
+            line.where((line["trials"] == count) & (line[column] > 0)).draw(mark, column)
+
+
+@figure("tail", _has_curves)
+def tail(data: ReportData, axes: Sequence[Axes]) -> Facets:
+    facets = Facets(data, data.one_cell_a_line("tail"), N, axes)
+    deltas = sorted(data.favourites("delta"), reverse=True)
+    least = min([deltas[-1], *(p for p in facets.values("p", "p_high") if p > 0)])
+    least = max(least, deltas[-1] / 1000)
+    bottom, top = least**1.12 / 1.5, least**-0.03
+    shown = [number(delta) for delta in deltas]
+    shown = shown if len(shown) <= 4 else [*shown[:2], "…", shown[-1]]
+    for panel in facets.panels:
+        log_axis(panel.axes.yaxis, (bottom, top), round_ticks(bottom, 1))
+        for line in panel.lines:
+            for method in line["method"].unique():
+                _draw_tail(line.where(line["method"] == method), _TAILS[method], bottom)
         for delta in deltas:
-            axes.axhline(delta, color=GREY, linestyle=":", linewidth=0.8)
-        for series, line in panel.lines.items():
-            for method, rows in line.groupby("method"):
-                _draw_tail(canvas, axes, series, rows, method == "splitting", bottom)
-        listed = [number(delta) for delta in deltas]
-        listed = listed if len(listed) <= 4 else [*listed[:2], "…", listed[-1]]
-        canvas.explain(f"δ = {', '.join(listed)}", linestyle=":", linewidth=0.8)
-    return canvas
+            panel.lines[0].add(Axes.axhline, _DELTA.but(f"δ = {', '.join(shown)}"), delta)
+    _mark_trials([line.where(line["method"] == "plain") for line in facets.lines], "p")
+    caption = "N(ε, δ) is where this probability falls below δ for good."
+    return facets.label("The tail", "P[Lp(ĥ) ≥ Lp(H) + ε]", caption)
 
 
-def _draw_tail(
-    canvas: Canvas, axes: Axes, series: Series, rows: pd.DataFrame, split: bool, bottom: float
-) -> None:
-    n, p, low, high = rows[["n", "p", "p_low", "p_high"]].to_numpy(float).T
-    seen = p > 0
-    look = _SPLIT if split else _PLAIN
-    draw_intervals(axes, series, n[seen], low[seen].clip(bottom / 2), high[seen])
-    p = np.where(seen, p, np.nan)
-    axes.plot(n, p, color=series.colour, marker=series.marker, **look)
-    method = "subset simulation" if split else "plain trials"
-    canvas.explain(f"{method}, 95% interval", marker="o", **look)
-    if not seen[-1]:
-        # One arrow stands for all the rungs after the last one at which a trial reached ε.
-        first = np.flatnonzero(seen).max(initial=-1) + 1
-        if first > 0:  # a hairline leads the eye to it
-            ends = [p[first - 1], high[first]]
-            axes.plot(n[first - 1 : first + 1], ends, color=series.colour, linewidth=0.4)
-        axes.plot(n[first], high[first], color=series.colour, **ARROW_DOWN)
-        label = "none seen from here on: upper limit"
-        canvas.explain(label, marker=ARROW_DOWN["marker"], **IN_LEGEND)
+def _draw_tail(line: Line, mark: Mark, bottom: float) -> None:
+    seen = line["p"] > 0
+    line.draw(mark, line["p"].where(seen), line["p_low"].clip(bottom / 2), "p_high")
+    # The line ends at the last rung at which a trial reached ε. One arrow stands for the rest.
+    next_rung = np.arange(len(seen)) == np.flatnonzero(seen).max(initial=-1) + 1
+    line.where(next_rung).draw(AT_MOST.but("none seen from here on: upper limit"), "p_high")
 
 
-def _samples_axis(canvas: Canvas, arrangement: Arrangement) -> None:
-    limits = log_limits(arrangement.values("n"), 0.04)
-    for axes in canvas.axes[: len(arrangement.panels)]:
-        axes.set_xscale("log")
-        set_ticks(axes.xaxis, round_ticks(*limits, most=7 if arrangement.columns < 3 else 5))
-        axes.set_xlim(limits)
+def _svm_curves(data: ReportData) -> pd.DataFrame:
+    """Return the curves of SVM classifiers under the error rate, which the bound speaks of."""
+    rows = data.one_cell_a_line("curve").dropna(subset="mean_n_support")
+    bounded = [cell.svm and scorer_named(cell.loss).zero_one_theorems for cell in rows["info"]]
+    return rows.assign(support=rows["mean_n_support"] / rows["n"]).loc[bounded]
+
+
+@figure("support_vectors", lambda data: 0.7 * BACKGROUND * (_svm_curves(data)["n"].nunique() > 1))
+def support_vectors(data: ReportData, axes: Sequence[Axes]) -> Facets:
+    rows = _svm_curves(data)
+    repeats = 2 if len(axes) != 1 and rows["mean_margin"].notna().any() else 1
+    facets = Facets(data, rows, N, axes, repeats=repeats, most_panels=4)
+    bottom = max(min([0.1, *facets.values("mean_risk", "support")]), _LEAST_RISK) / 1.3
+    count = len(facets.panels) // repeats
+    for panel in facets.panels[:count]:
+        log_axis(panel.axes.yaxis, (bottom, 1.15), round_ticks(bottom, 1))
+        panel.axes.set_ylabel("risk, and share of N")
+        for line in panel.lines:
+            risk, error = line["mean_risk"], 1.96 * line["mean_risk_se"]
+            interval = (risk - error).clip(bottom / 2), risk + error
+            _draw_beside_theory(line, "predicted_risk", _RISK, risk.where(risk > 0), *interval)
+            _draw_beside_theory(line, "predicted_support", _SUPPORT, "support")
+    for panel in facets.panels[count:]:
+        scale_y(panel.axes, facets.values("mean_margin"))
+        panel.axes.set_ylabel("mean margin 1/‖w‖")
+        for line in panel.lines:
+            line.draw(_MARGIN, "mean_margin")
+    if rows["cell"].nunique() < data.one_cell_a_line("curve")["cell"].nunique():
+        facets.notes.append("Only SVM classifiers under the error rate are drawn.")
+    caption = (
+        "Leaving out a point that is no support vector changes nothing. So the mean risk at N − 1 "
+        "is at most the mean share of support vectors at N."
+    )
+    return facets.label("Risk, support vectors and margin", caption=caption)

@@ -1,1 +1,0 @@
-"""Is this function a kernel, and what is its spectrum?"""

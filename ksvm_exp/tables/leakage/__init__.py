@@ -1,0 +1,1 @@
+"""Leakage: columns and rows that make a learner look better than it is."""
