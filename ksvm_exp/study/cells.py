@@ -69,7 +69,7 @@ def make_cell(
         facts = cell_facts(distribution, objective)
     largest = (objective.own_loss or objective.scorer).largest
     check_within_loss(name, largest, settings.eps, settings.best_risk)
-    cell = _checked(_assemble(spec, components, objective, settings, role))
+    cell = _checked(_assemble(spec, components, distribution, learner, objective, settings, role))
     identity, fit_id = _cell_id(cell, components, role, spec.formulas)
     search = list(spec.ranges) if role is Role.WINNER else None
     info = replace(cell.info, id=identity, facts=facts, search=search)
@@ -85,8 +85,9 @@ def make_cell(
 def draft_cell(spec: CellSpec, searched: Searched) -> Cell:
     """Enough of the cell to tell its memory, before any sample is drawn. It has no id."""
     components = spec.components_at(searched)
-    objective = _objective(*_objects(spec, components), AUTO, components)
-    return _assemble(spec, components, objective, spec.settings, Role.PLAIN)
+    distribution, learner = _objects(spec, components)
+    objective = _objective(distribution, learner, AUTO, components)
+    return _assemble(spec, components, distribution, learner, objective, spec.settings, Role.PLAIN)
 
 
 def _objects(spec: CellSpec, components: list[ComponentSpec]) -> tuple[Distribution, Learner]:
@@ -117,11 +118,12 @@ def _objects(spec: CellSpec, components: list[ComponentSpec]) -> tuple[Distribut
 def _assemble(
     spec: CellSpec,
     components: list[ComponentSpec],
+    distribution: Distribution,
+    learner: Learner,
     objective: Objective,
     settings: CellSettings,
     role: Role,
 ) -> Cell:
-    distribution, learner = _objects(spec, components)
     source, d, modules = components[0], distribution.d, _code_digests(components)
     in_span = _draws_in_span(source.name, distribution, learner, settings)
     sample = digest(distribution.identity(source.spec), d)
