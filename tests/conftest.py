@@ -1,6 +1,7 @@
 import copy
 import signal
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -48,6 +49,27 @@ def study(tmp_path):
         return run("n_jobs=1", "figures=false", *words.split(), *more, f"out={tmp_path / out}")
 
     return run_study
+
+
+@pytest.fixture
+def interrupted_after(monkeypatch):
+    """Require that the block ends by Ctrl-C, which comes once so many batches are stored."""
+    from ksvm_exp.store.writer import RunWriter
+
+    @contextmanager
+    def interrupted(batches):
+        add, calls = RunWriter.add, iter(range(batches))
+
+        def add_until_interrupted(*arguments):
+            if next(calls, None) is None:
+                raise KeyboardInterrupt
+            add(*arguments)
+
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(RunWriter, "add", add_until_interrupted)
+            yield
+
+    return interrupted
 
 
 @pytest.fixture

@@ -6,7 +6,6 @@ import pytest
 
 from ksvm_exp import InputError, load, run
 from ksvm_exp.analysis.exact_laws import rays_complexity
-from ksvm_exp.store.writer import RunWriter
 from ksvm_exp.study.halving import rough_n
 
 MASS = "distribution.shattered.mass"
@@ -69,18 +68,10 @@ def test_only_the_winner_is_reported_on_trials_that_no_candidate_saw(searched, s
 
 
 def test_an_interrupted_search_resumes_from_its_config_to_the_same_winner(
-    searched, tmp_path, monkeypatch
+    searched, tmp_path, interrupted_after
 ):
     words = searched.directory / "config.yaml", f"out={tmp_path}"
-    add, calls = RunWriter.add, iter(range(400))
-
-    def add_until_interrupted(*arguments):
-        if next(calls, None) is None:
-            raise KeyboardInterrupt
-        add(*arguments)
-
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(RunWriter, "add", add_until_interrupted)
+    with interrupted_after(400):
         run(*words)
     with pytest.raises(InputError, match="no winner yet"):
         load(tmp_path)

@@ -12,7 +12,6 @@ from ksvm_exp.analysis.cell_results import CellResults
 from ksvm_exp.config.study import read_config
 from ksvm_exp.parallel.progress import ProgressBar
 from ksvm_exp.store.rows import RowStore
-from ksvm_exp.store.writer import RunWriter
 from ksvm_exp.study import focus
 from ksvm_exp.study.expand import make_study
 from ksvm_exp.study.runner import Runner
@@ -105,21 +104,13 @@ def test_least_squares_gets_the_n_beyond_its_peak(study):
     assert results.complexity["n_star"].item() == pytest.approx(220, rel=0.1)
 
 
-def test_an_interrupted_run_resumes_and_the_plain_command_completes_it(study, monkeypatch):
+def test_an_interrupted_run_resumes_and_the_plain_command_completes_it(study, interrupted_after):
     focused = study(LEAST_SQUARES, "focus=true", out="focused")
     trials = focused.curve.set_index("n")["trials"]
     assert trials.min() == focus.FEW_TRIALS and 2 <= (trials == 60).sum() <= 4
     assert focused.finished and load(focused.directory).complexity.equals(focused.complexity)
 
-    add, calls = RunWriter.add, iter(range(25))
-
-    def add_until_interrupted(*arguments):
-        if next(calls, None) is None:
-            raise KeyboardInterrupt
-        add(*arguments)
-
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(RunWriter, "add", add_until_interrupted)
+    with interrupted_after(25):
         study(LEAST_SQUARES, "focus=true")
     resumed = study(LEAST_SQUARES, "focus=true")
     pd.testing.assert_frame_equal(resumed.trials, focused.trials, check_exact=True)
