@@ -20,6 +20,7 @@ from ksvm_exp.analysis.grid import (
     is_learner_key,
     keys_as_typed,
     learner_keys,
+    value_text,
     varying_keys,
 )
 from ksvm_exp.analysis.laws import Parameter, summarise
@@ -230,7 +231,7 @@ def _compare_grids(grid: Grid, first: Grid, runs: Record) -> Iterator[_Compariso
 
     def labels(point: Point) -> dict[str, str]:
         typed = point.results.cell.labels | point.results.cell.derived
-        return {k: f"{v:g}" if isinstance(v, float) else str(v) for k, v in typed.items()}
+        return {key: value_text(value) for key, value in typed.items()}
 
     def place(point: Point) -> Hashable:
         return _loss(point), _setting(point), *map(labels(point).get, matched)

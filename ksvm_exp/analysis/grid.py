@@ -101,6 +101,11 @@ def grouped(items: Iterable[_T], key: Callable[[_T], Hashable]) -> list[list[_T]
     return list(groups.values())
 
 
+def value_text(value: object) -> str:
+    """Format the value of a key. A float gets at most six digits."""
+    return f"{value:g}" if isinstance(value, float) else str(value)
+
+
 def cell_label(keys: Row, columns: Sequence[str]) -> str:
     """Join the given key columns into a label, such as "margin, rbf, svm, d=8, sigma=0.5"."""
     parts = []
@@ -108,7 +113,7 @@ def cell_label(keys: Row, columns: Sequence[str]) -> str:
         value = keys[key]
         if pd.isna(value) or (key == "kernel" and value == "none"):
             continue
-        shown = f"{value:g}" if isinstance(value, float) else str(value)
+        shown = value_text(value)
         parts.append(shown if key in GROUPS else f"{key.rpartition('.')[2]}={shown}")
     return ", ".join(parts)
 

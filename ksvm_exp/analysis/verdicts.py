@@ -192,7 +192,7 @@ def _headline_laws(laws: list[FittedLaw], settings: Sequence[Setting]) -> list[F
 
 def independence_of_d(verdicts: Sequence[Verdict]) -> Iterator[Finding]:
     """Judge the lecture's claim over all the distributions that can test it."""
-    tests = [v for v in _headlines(verdicts) if v.claim.name == "flat_in_d"]
+    tests = [v for v in _headlines(verdicts) if v.claim is FLAT_IN_D]
     laws: dict[str, list[FittedLaw]] = {"holds": [], "fails": [], "undecided": []}
     for verdict in tests:
         laws[verdict.outcome].append(verdict.law)
@@ -206,7 +206,7 @@ def capacity(verdicts: Sequence[Verdict], bounds: pd.DataFrame) -> Iterator[Find
     It does if N grows at most linearly in R²/γ², both at a fixed d and where R²/γ² grows in
     proportion to d, and no N is above the proved bound in R²/γ².
     """
-    linear = [verdict for verdict in _headlines(verdicts) if verdict.claim.name != "flat_in_d"]
+    linear = [verdict for verdict in _headlines(verdicts) if verdict.claim is not FLAT_IN_D]
     linear = [verdict for verdict in linear if verdict.law.exponent.resolved]
     at_fixed_d = [v for v in linear if v.law.name == "power_margin"]
     with_d = [v for v in linear if v.law.name == "power_d" and _margin_ratio_follows_d(v.law)]
@@ -239,7 +239,7 @@ def growth_along(name: str, verdicts: Sequence[Verdict]) -> Iterator[Finding]:
     """Report each family's headline law of this name, with the outcomes at its other settings."""
     verdicts = [verdict for verdict in verdicts if verdict.law.name == name]
     # Every family has the claim of linear growth, and it sets their order.
-    for law in [v.law for v in _headlines(verdicts) if v.claim.name != "flat_in_d"]:
+    for law in [v.law for v in _headlines(verdicts) if v.claim is not FLAT_IN_D]:
         if math.isnan(law.exponent.estimate):
             continue
         own = [verdict for verdict in verdicts if verdict.law is law]

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from ksvm_exp.distributions.hypotheses import ExactRisk, Hypotheses, Population
 from ksvm_exp.errors import InputError
+from ksvm_exp.kernels.base import owner_of
 from ksvm_exp.losses import TEST_BLOCK, ZERO_ONE, Loss
 
 Points = NDArray[np.float64]  # (n, d)
@@ -345,7 +346,7 @@ _SAMPLER = (
 def _drop_inherited_closed_forms(cls: type) -> None:
     """Give `cls` the defaults, which mean "unknown", where it cannot trust its parent's forms."""
     for name in CLOSED_FORMS:
-        owner = _owner(cls, name)
+        owner = owner_of(cls, name)
         if owner not in (cls, Distribution) and _may_sample_otherwise(cls, owner):
             setattr(cls, name, vars(Distribution)[name])
 
@@ -370,7 +371,7 @@ def _overrides_sampler(cls: Any, parent: Any) -> bool:
         passive = {"shipped", "_abc_impl", *getattr(parent, "__dataclass_fields__", ())}
         members = (name for name in dir(parent) if not name.startswith("__"))
         names = [name for name in (*members, "__post_init__") if name not in passive]
-    overrides_member = any(_owner(cls, name) is not _owner(parent, name) for name in names)
+    overrides_member = any(owner_of(cls, name) is not owner_of(parent, name) for name in names)
     return overrides_member or not _is_same_loss(cls.loss, parent.loss)
 
 
@@ -379,8 +380,3 @@ def _is_same_loss(own: Any, inherited: Any) -> bool:
     if not all(isinstance(loss, Loss) and not loss.is_custom for loss in (own, inherited)):
         return own is inherited
     return own.standard is inherited.standard and own.labels == inherited.labels
-
-
-def _owner(cls: type, name: str) -> type:
-    """The class from which `cls` gets this attribute."""
-    return next(owner for owner in cls.__mro__ if name in vars(owner))

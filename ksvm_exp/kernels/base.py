@@ -58,12 +58,12 @@ class Kernel:
         if is_built_in(cls):
             return
         for name in _FACTS:
-            if is_built_in(_owner(cls, name)):
+            if is_built_in(owner_of(cls, name)):
                 setattr(cls, name, vars(Kernel)[name])
         # A study chooses its sampler by this, so a user's class never inherits it.
         if "rotation_invariant" not in vars(cls):
             cls.rotation_invariant = vars(Kernel)["rotation_invariant"]  # type: ignore[method-assign]
-        owner = _owner(cls, "gram")
+        owner = owner_of(cls, "gram")
         if owner is cls or not issubclass(owner, Kernel):  # written here, or in a mixin
             cls.gram = _guarded(vars(owner)["gram"])  # type: ignore[method-assign]
 
@@ -281,7 +281,8 @@ def is_built_in(cls: type) -> bool:
     return cls.__module__.startswith(("ksvm_exp.kernels.", "ksvm_exp.svm."))
 
 
-def _owner(cls: type, name: str) -> type:
+def owner_of(cls: type, name: str) -> type:
+    """The class from which `cls` gets this attribute."""
     return next(owner for owner in cls.__mro__ if name in vars(owner))
 
 

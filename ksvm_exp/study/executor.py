@@ -13,6 +13,7 @@ from ksvm_exp.store.schema import key_columns
 from ksvm_exp.study.cells import Cell
 from ksvm_exp.study.runner import Executor
 from ksvm_exp.trial.tasks import Task, TaskResult, run_checked, run_task
+from ksvm_exp.user_code.identity import SESSION
 from ksvm_exp.user_code.reload import check_modules, loaded_digests
 
 
@@ -22,7 +23,7 @@ def executor(cells: Sequence[Cell], run: RunSettings, progress: ProgressBar) -> 
     keys = key_columns([cell.info.labels for cell in cells])
     labels = {cell.info.id: cell.info.labels for cell in cells}
     # The user's modules that a worker has to import. Code from a notebook is sent whole.
-    modules = {name for cell in cells for name in cell.problem.modules} - {"__main__"}
+    modules = {name for cell in cells for name in cell.problem.modules} - {SESSION}
     digests = {name: loaded_digests[name] for name in sorted(modules)}
 
     def job(task: Task) -> Job[TaskResult]:

@@ -13,7 +13,7 @@ import numpy as np
 
 from ksvm_exp.analysis.cell_results import CellResults, is_split
 from ksvm_exp.analysis.complexity import last_true
-from ksvm_exp.analysis.resampling import Floats
+from ksvm_exp.analysis.resampling import Floats, Z
 from ksvm_exp.analysis.tables import troubled_fits
 from ksvm_exp.analysis.tail import clopper_pearson, reaches, trials_needed
 from ksvm_exp.store.rows import Rows
@@ -135,7 +135,7 @@ def rough_n(rungs: Floats, excess: Floats, eps: float, delta: float, stepwise: b
     scale = (sizes[:-1] - start).sum() / seen
     distance = math.log(in_tail / (trials * delta))
     n = max(start + scale * distance, 1.0)
-    factor = math.exp(1.96 * scale / n * math.sqrt((1 + distance**2) / seen))
+    factor = math.exp(Z * scale / n * math.sqrt((1 + distance**2) / seen))
     return RoughN("rough", n, n / factor, n * factor)
 
 

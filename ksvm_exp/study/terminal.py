@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from ksvm_exp.analysis.cell_results import is_split
+from ksvm_exp.analysis.grid import value_text
 from ksvm_exp.analysis.tail import LARGEST_SPLIT_DELTA, trials_needed
 from ksvm_exp.parallel.pool import worker_count
 from ksvm_exp.parallel.progress import duration
@@ -70,7 +71,7 @@ def _names(names: Iterable[str]) -> str:
 
 def _numbers(values: Iterable[float], descending: bool = False) -> str:
     ordered = sorted(set(values), reverse=descending)
-    return ", ".join(f"{value:g}" if isinstance(value, float) else str(value) for value in ordered)
+    return ", ".join(map(value_text, ordered))
 
 
 def _effort(cells: Sequence[Cell]) -> str:

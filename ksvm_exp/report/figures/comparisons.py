@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 
 from ksvm_exp.analysis.finding import Kind
 from ksvm_exp.analysis.grid import is_distribution_key
+from ksvm_exp.analysis.resampling import Z
 from ksvm_exp.errors import InputError
 from ksvm_exp.report.data import ReportData
 from ksvm_exp.report.figures import lines
@@ -63,7 +64,7 @@ def published(data: ReportData, axes: Sequence[Axes]) -> Facets:
     for line in facets.lines:
         scale_y(line.axes, facets.values("mean_risk", "published_risk"), logarithmic=False)
         x = line["x"] + 0.8 * ((series.index(line.series) + 1) / (len(series) + 1) - 0.5)
-        mean, error = line["mean_risk"], 1.96 * line["mean_risk_se"]
+        mean, error = line["mean_risk"], Z * line["mean_risk_se"]
         line.draw(_THEIRS, "published_risk", x=x)
         line.draw(_OURS, mean, mean - error, mean + error, x=x)
     facets.notes += [f"Source: {source}." for source in table["source"]]

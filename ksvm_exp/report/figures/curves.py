@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 
 from ksvm_exp.analysis.finding import Kind
 from ksvm_exp.analysis.predicted import bayes_optimal_risks
+from ksvm_exp.analysis.resampling import Z
 from ksvm_exp.errors import InputError
 from ksvm_exp.report.data import ReportData
 from ksvm_exp.report.figures.facets import Facets, Panel
@@ -208,7 +209,7 @@ def support_vectors(data: ReportData, axes: Sequence[Axes]) -> Facets:
         log_axis(panel.axes.yaxis, (bottom, 1.15), round_ticks(bottom, 1))
         panel.axes.set_ylabel("risk, and share of N")
         for line in panel.lines:
-            risk, error = line["mean_risk"], 1.96 * line["mean_risk_se"]
+            risk, error = line["mean_risk"], Z * line["mean_risk_se"]
             interval = (risk - error).clip(bottom / 2), risk + error
             _draw_beside_theory(line, "predicted_risk", _RISK, risk.where(risk > 0), *interval)
             _draw_beside_theory(line, "predicted_support", _SUPPORT, "support")

@@ -13,6 +13,7 @@ from matplotlib.patches import Patch
 from matplotlib.path import Path
 from matplotlib.transforms import ScaledTranslation, Transform
 
+from ksvm_exp.analysis.grid import value_text
 from ksvm_exp.report.style import GREY, shortened
 from ksvm_exp.report.ticks import log_axis, log_limits, set_ticks, ticks_for
 
@@ -54,7 +55,7 @@ class XAxis:
             log_axis(axes.xaxis, log_limits(x), ticks_for(x, most_ticks))
             return
         if self.categories:
-            names = [f"{v:g}" if isinstance(v, float) else str(v) for v in self.categories]
+            names = [value_text(value) for value in self.categories]
             axes.set_xticks(range(len(names)), [shortened(name, 14) for name in names])
         else:
             set_ticks(axes.xaxis, [round(x[0], 2)] if len(set(x)) == 1 else None)

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ksvm_exp.analysis.finding import Finding, Kind
 from ksvm_exp.analysis.laws import FittedLaw, Parameter
-from ksvm_exp.analysis.verdicts import CLAIMS, Trend
+from ksvm_exp.analysis.verdicts import CLAIMS, FLAT_IN_D, Trend
 from ksvm_exp.report.text.names import Names, Template
 from ksvm_exp.report.text.wording import SYMBOLS, extent, held_text, interval, listed, plain_number
 
@@ -38,7 +38,7 @@ _UNDECIDED = {
 
 
 def claim_text(claim: str) -> str:
-    relation = "independent of" if claim == "flat_in_d" else "linear in"
+    relation = "independent of" if claim == FLAT_IN_D.name else "linear in"
     return f"N is {relation} {_AXES[CLAIMS[claim].law]}"
 
 
@@ -129,7 +129,7 @@ def _growth(finding: Finding, names: Names) -> str:
             advice = f"; try trials={4 * finding['trials']}"
     text = f"{_lead(names, law)}: {answer} ({_evidence(law)}){advice}"
     if elsewhere:
-        claim = "Independence" if verdict.claim.name == "flat_in_d" else "Linearity"
+        claim = "Independence" if verdict.claim is FLAT_IN_D else "Linearity"
         text += f". {claim} {_outcomes_elsewhere(elsewhere)}"
         if finding["differing_stop"]:
             text += f"; those that differ stop at d={plain_number(finding['differing_stop'])}"

@@ -12,6 +12,7 @@ from ksvm_exp.analysis.grid import (
     is_learner_key,
     keys_as_typed,
     naming_keys,
+    value_text,
 )
 from ksvm_exp.analysis.laws import FittedLaw
 from ksvm_exp.report.text.wording import counted, listed, plain_number
@@ -103,17 +104,13 @@ def _option(group: str, name: str, cells: list[CellInfo]) -> str:
     keys = dict.fromkeys(key for cell in cells for key in cell.labels if key.startswith(prefix))
     for key in keys:
         having = [cell for cell in cells if key in cell.labels]
-        typed = {_value((cell.labels | cell.derived)[key]) for cell in having}
+        typed = {value_text((cell.labels | cell.derived)[key]) for cell in having}
         if all(key in (cell.search or []) for cell in having):
             winners = _values(cell.labels[key] for cell in having)
             stated.append(f"{key.removeprefix(prefix)}={winners} by search")
         elif len(typed) == 1:
             stated.append(f"{key.removeprefix(prefix)}={typed.pop()}")
     return f"{name} ({', '.join(stated)})" if stated else name
-
-
-def _value(value: object) -> str:
-    return f"{value:g}" if isinstance(value, float) else str(value)
 
 
 def _values(values: Iterable[float]) -> str:
